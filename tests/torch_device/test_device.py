@@ -16,7 +16,8 @@ SOC = find_soc("Ascend910B3")
 
 @pytest.fixture(scope="module")
 def python():
-    probes = build_extension(Sources([HERE / "probes/probes.asc", HERE / "probes/probes_torch.cpp"]), SOC)
+    names = ("probes.asc", "probes_torch.cpp", "capture_probes.cpp")
+    probes = build_extension(Sources([HERE / "probes" / name for name in names]), SOC)
 
     def run(*arguments, **options):
         return process.run(["python", *map(str, arguments)], soc=SOC, python_path=[probes], **options)
@@ -30,7 +31,7 @@ def pytest_on_device(python, tmp_path):
     return lambda name: python("-m", "pytest", *options, HERE / "on_device" / f"{name}.py")
 
 
-@pytest.mark.parametrize("name", ["tensors", "npu_module", "task_queue"])
+@pytest.mark.parametrize("name", ["tensors", "npu_module", "task_queue", "graphs", "autocast"])
 def test_on_device(pytest_on_device, name):
     assert pytest_on_device(name) == 0
 

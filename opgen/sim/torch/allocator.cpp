@@ -8,7 +8,9 @@
 #include <cstring>
 #include <new>
 
+#include "acl/acl.h"
 #include "device.h"
+#include "graph.h"
 #include "opgen_sim/host.h"
 #include "task_queue.h"
 
@@ -16,7 +18,7 @@ namespace opgen_sim::npu {
 namespace {
 
 struct Block {
-    void* pointer;
+    std::shared_ptr<void> memory;  // which a graph may share
     std::size_t bytes;
     int64_t format = kFormatNd;
 };
@@ -26,7 +28,6 @@ auto& bytes_in_use = *new c10::Synchronized<c10::CachingAllocator::Stat>;
 void ReleaseBlock(void* context) {
     const std::unique_ptr<Block> block(static_cast<Block*>(context));
     bytes_in_use.withLock([&](auto& stat) { stat.decrease(block->bytes); });
-    FreeAfterQueuedWork(block->pointer);
 }
 
 c10::DataPtr AllocateBlock(std::size_t bytes, c10::Device label) {
@@ -40,7 +41,9 @@ c10::DataPtr AllocateBlock(std::size_t bytes, c10::Device label) {
                          " bytes of the host's memory for the simulator.");
     }
     bytes_in_use.withLock([&](auto& stat) { stat.increase(bytes); });
-    return {pointer, new Block{pointer, bytes}, &ReleaseBlock, label};
+    const std::shared_ptr<void> memory(pointer, FreeAfterQueuedWork);
+    KeepInGraph(memory);
+    return {pointer, new Block{memory, bytes}, &ReleaseBlock, label};
 }
 
 // torch.accelerator has memory statistics from 2.9 on.
@@ -57,6 +60,10 @@ struct SimulatorAllocator final : AllocatorBase {
     c10::DataPtr allocate(size_t bytes) override { return AllocateBlock(bytes, label); }
     void copy_data(void* to, const void* from, size_t bytes) const override {
         DrainQueue();
+        if (OpenCapture() != nullptr) {
+            aclrtMemcpyAsync(to, bytes, from, bytes, ACL_MEMCPY_DEVICE_TO_DEVICE, HandleOf(CurrentStream()));
+            return;
+        }
         default_copy_data(to, from, bytes);
         MarkHostWrite(to, bytes);
     }
@@ -114,6 +121,12 @@ void ResizeStorage(const c10::Storage& storage, std::size_t bytes) {
     }
     storage.set_data_ptr_noswap(std::move(resized));
     storage.set_nbytes(bytes);
+}
+
+std::function<bool()> WatchMemory(const c10::Storage& storage) {
+    const Block* block = BlockOf(storage);
+    if (block == nullptr) return [] { return true; };
+    return [memory = std::weak_ptr<void>(block->memory)] { return !memory.expired(); };
 }
 
 int64_t StorageFormat(const c10::Storage& storage) {

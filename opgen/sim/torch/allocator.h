@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace opgen_sim::npu {
 
@@ -17,6 +18,9 @@ c10::Allocator* HostViewAllocator();
 
 // Keeps the contents, as far as they fit.
 void ResizeStorage(const c10::Storage& storage, std::size_t bytes);
+
+// Tells later whether the memory that the storage has now is still allocated.
+std::function<bool()> WatchMemory(const c10::Storage& storage);
 
 constexpr int64_t kFormatNd = 2;
 

@@ -4,14 +4,17 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <c10/util/Synchronized.h>
 #include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 #include <torch/library.h>
 
 #include <atomic>
 #include <chrono>
+#include <map>
 
 #include "allocator.h"
 #include "generator.h"
+#include "graph.h"
 #include "pinned_memory.h"
 #include "task_queue.h"
 
@@ -24,6 +27,11 @@ void CheckDeviceIndex(c10::DeviceIndex index) {
 c10::Stream& CurrentStream() {
     thread_local c10::Stream stream(c10::Stream::DEFAULT, kDevice);
     return stream;
+}
+
+void* HandleOf(c10::Stream stream) {
+    static auto& handles = *new c10::Synchronized<std::map<c10::StreamId, char>>;
+    return handles.withLock([&](auto& all) { return &all[stream.id()]; });
 }
 
 namespace {
@@ -40,7 +48,7 @@ struct GuardImpl final : c10::impl::DeviceGuardImplInterface {
         setDevice(device);
         return kDevice;
     }
-    void synchronizeDevice(c10::DeviceIndex) const override { DrainQueue(); }
+    void synchronizeDevice(c10::DeviceIndex) const override { Synchronize("synchronize()"); }
 
     c10::Stream getStream(c10::Device) const override { return CurrentStream(); }
     c10::Stream getDefaultStream(c10::Device) const override {
@@ -56,25 +64,36 @@ struct GuardImpl final : c10::impl::DeviceGuardImplInterface {
     c10::Stream exchangeStream(c10::Stream stream) const override {
         return std::exchange(CurrentStream(), stream);
     }
-    void synchronizeStream(const c10::Stream&) const override { DrainQueue(); }
+    void synchronizeStream(const c10::Stream& stream) const override {
+        Synchronize("Stream.synchronize()", HandleOf(stream));
+    }
     // Nothing runs in the background, so a loop that polls would otherwise never end.
-    bool queryStream(const c10::Stream&) const override {
-        DrainQueue();
+    bool queryStream(const c10::Stream& stream) const override {
+        Synchronize("Stream.query()", HandleOf(stream));
         return true;
     }
 
-    // An event is complete once it is recorded, so waiting for one is never needed.
-    void record(void** event, const c10::Stream&, c10::DeviceIndex, c10::EventFlag) const override {
+    // An event is complete once it is recorded, so waiting for one matters only to a capture.
+    void record(void** event, const c10::Stream& stream, c10::DeviceIndex, c10::EventFlag) const override {
         DrainQueue();
         delete static_cast<EventTime*>(*event);
         *event = new EventTime(std::chrono::steady_clock::now());
+        if (Capture* capture = OpenCapture()) capture->RecordEvent(*event, HandleOf(stream));
     }
     void destroyEvent(void* event, c10::DeviceIndex) const noexcept override {
         delete static_cast<EventTime*>(event);
     }
-    void block(void*, const c10::Stream&) const override {}
-    bool queryEvent(void*) const override { return true; }
-    void synchronizeEvent(void*) const override {}
+    void block(void* event, const c10::Stream& stream) const override {
+        if (Capture* capture = OpenCapture()) capture->WaitForEvent(event, HandleOf(stream));
+    }
+    bool queryEvent(void* event) const override {
+        synchronizeEvent(event);
+        return true;
+    }
+    void synchronizeEvent(void* event) const override {
+        Capture* capture = OpenCapture();
+        if (capture != nullptr && event != nullptr) capture->HostWaits(event, "Waiting for an event");
+    }
     double elapsedTime(void* start, void* end, c10::DeviceIndex) const override {
         const auto elapsed = *static_cast<EventTime*>(end) - *static_cast<EventTime*>(start);
         return std::chrono::duration<double, std::milli>(elapsed).count();

@@ -13,4 +13,7 @@ void CheckDeviceIndex(c10::DeviceIndex index);
 
 c10::Stream& CurrentStream();
 
+// The aclrtStream that stands for it.
+void* HandleOf(c10::Stream stream);
+
 }  // namespace opgen_sim::npu

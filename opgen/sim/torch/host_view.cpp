@@ -18,6 +18,8 @@ constexpr std::size_t kMaxTrackedRuns = 1 << 20;
 // Holding a write back takes a copy of what it replaces, which large tensors are spared.
 constexpr std::size_t kMaxHeldBackBytes = 16 << 20;
 
+}  // namespace
+
 at::Tensor TensorOver(c10::Storage storage, c10::DispatchKey key, const at::Tensor& like) {
     at::Tensor tensor =
         at::detail::make_tensor<c10::TensorImpl>(std::move(storage), c10::DispatchKeySet(key), like.dtype());
@@ -27,7 +29,6 @@ at::Tensor TensorOver(c10::Storage storage, c10::DispatchKey key, const at::Tens
     return tensor;
 }
 
-// A storage may have been shrunk under its tensor, or be a ZeroTensor's.
 void CheckHasMemory(const at::Tensor& tensor) {
     if (tensor.numel() == 0) return;
     const c10::Storage& storage = tensor.storage();
@@ -36,8 +37,6 @@ void CheckHasMemory(const at::Tensor& tensor) {
                                                                 tensor.itemsize(), tensor.storage_offset());
     TORCH_CHECK(needed <= held, "this tensor needs ", needed, " bytes of storage, and has ", held);
 }
-
-}  // namespace
 
 Footprint::Footprint(const at::Tensor& tensor) {
     if (tensor.numel() == 0) return;

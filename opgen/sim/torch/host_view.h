@@ -22,6 +22,12 @@ void ForEachTensor(const c10::IValue& value, const Visit& visit) {
     }
 }
 
+// A tensor of the device that `key` names, which lies in the storage as `like` does in its own.
+at::Tensor TensorOver(c10::Storage storage, c10::DispatchKey key, const at::Tensor& like);
+
+// A storage may have been shrunk under its tensor, or be a ZeroTensor's.
+void CheckHasMemory(const at::Tensor& tensor);
+
 // The bytes that a tensor's elements occupy, as equally long runs.
 class Footprint {
 public:

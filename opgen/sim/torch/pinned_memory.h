@@ -7,7 +7,4 @@ namespace opgen_sim::npu {
 
 c10::Allocator* PinnedAllocator();
 
-// Takes the start of a storage, as PyTorch passes it.
-bool IsPinned(const void* pointer);
-
 }  // namespace opgen_sim::npu

@@ -6,6 +6,7 @@
 
 #include "allocator.h"
 #include "generator.h"
+#include "graph.h"
 #include "opgen_sim/host.h"
 #include "task_queue.h"
 #include "torch_npu/csrc/core/npu/NPUFormat.h"
@@ -19,7 +20,13 @@ TORCH_LIBRARY(opgen_sim, m) {
         return std::tuple<std::string, int64_t, int64_t, int64_t, int64_t>(
             soc.name, soc.memory_bytes, soc.cube_cores, soc.vector_cores, soc.l2_bytes);
     });
-    m.def("synchronize() -> ()", DrainQueue);
+    m.def("synchronize() -> ()", [] { Synchronize("synchronize()"); });
+    m.def("begin_capture(bool is_relaxed) -> int graph",
+          [](bool is_relaxed) -> int64_t { return BeginCapture(is_relaxed); });
+    m.def("end_capture() -> ()", EndCapture);
+    m.def("is_capturing() -> bool", [] { return CurrentCapture() != 0; });
+    m.def("replay(int graph) -> ()", [](int64_t graph) { Replay(graph); });
+    m.def("drop_graph(int graph) -> ()", [](int64_t graph) { DropGraph(graph); });
     m.def("bytes_in_use() -> (int current, int peak)", [] {
         const c10::CachingAllocator::Stat bytes = BytesInUse();
         return std::tuple<int64_t, int64_t>(bytes.current, bytes.peak);

@@ -12,7 +12,6 @@
 #include "opgen_sim/host.h"
 #include "opgen_sim/kernel_stop.h"
 #include "opgen_sim/operator_scope.h"
-#include "operator_call.h"
 
 namespace opgen_sim::npu {
 namespace {
@@ -46,6 +45,7 @@ struct Queue {
 // Never destroyed: tensors die in any order at exit.
 Queue& queue = *new Queue;
 thread_local bool inside_task = false;
+thread_local CallId call_of_task = kNoCall;
 
 // Returns false when nothing was left.
 bool TakeNextTask(bool runs) {
@@ -86,9 +86,12 @@ void Enqueue(std::function<void()> task) {
     }
     queue.tasks.push_back([task = std::move(task), call = InnermostCall()] {
         const OperatorScope scope(call);
+        call_of_task = call;
         task();
     });
 }
+
+CallId CallOfTask() { return inside_task ? call_of_task : kNoCall; }
 
 void EnqueueWrite(LateWrite write) {
     const std::lock_guard lock(queue.mutex);

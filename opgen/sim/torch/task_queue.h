@@ -5,12 +5,17 @@
 #include <cstddef>
 #include <functional>
 
+#include "operator_call.h"
+
 namespace opgen_sim::npu {
 
 // Makes the result of a fallback op visible to kernels. Must not throw, allocate or touch the queue.
 using LateWrite = std::function<void()>;
 
 void Enqueue(std::function<void()> task);
+
+// The call that queued the task which this thread is running.
+CallId CallOfTask();
 
 // A fallback op drains the queue before it computes, so its writes go ahead of every task.
 void EnqueueWrite(LateWrite write);

@@ -15,7 +15,9 @@
 #include <optional>
 
 #include "allocator.h"
+#include "captured_ops.h"
 #include "device.h"
+#include "graph.h"
 #include "host_view.h"
 
 namespace opgen_sim::npu {
@@ -88,7 +90,11 @@ at::Tensor& SetEmpty(at::Tensor& self) {
     return SetStorage(self, std::move(storage), 0, {0}, {});
 }
 
-at::Tensor CopyFrom(const at::Tensor& source, const at::Tensor& destination, bool /*non_blocking*/) {
+at::Tensor CopyFrom(const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
+    if (OpenCapture() != nullptr) {
+        CaptureCopy(source, destination, non_blocking);
+        return destination;
+    }
     const bool within_device = source.is_privateuseone() && destination.is_privateuseone();
     HostAccess access(within_device ? HostAccess::kQueuedOp : HostAccess::kTransfer);
     const at::Tensor from = source.is_privateuseone() ? access.Read(source) : source;
@@ -100,7 +106,18 @@ at::Tensor CopyFrom(const at::Tensor& source, const at::Tensor& destination, boo
 }
 
 at::Scalar Item(const at::Tensor& self) {
+    Synchronize("Reading a tensor's value, as item() does,");
     return at::native::_local_scalar_dense_cpu(HostAccess(HostAccess::kTransfer).Read(self));
+}
+
+// Lets `parameter.data` change its device, so that `module.npu()` keeps tied weights tied.
+bool MayShareData(const at::Tensor& self, const at::Tensor& from) {
+    constexpr c10::DispatchKeySet kCpuKeys(c10::DispatchKey::CPU);
+    const auto is_dense = [&](const at::Tensor& tensor) {
+        return tensor.key_set().has_all(kCpuKeys) || tensor.key_set().has_all(kDeviceKeys);
+    };
+    return (is_dense(self) && is_dense(from)) ||
+           self.unsafeGetTensorImpl()->has_compatible_shallow_copy_type(from.key_set());
 }
 
 void RecordStream(at::Tensor&, at::Stream) {}
@@ -126,7 +143,10 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
     m.impl("_copy_from", CopyFrom);
     m.impl("_local_scalar_dense", Item);
     m.impl("record_stream", RecordStream);
+    m.impl("_has_compatible_shallow_copy_type", MayShareData);
 }
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, m) { m.impl("_has_compatible_shallow_copy_type", MayShareData); }
 
 // Resolving a lazy conjugate or negation is itself a copy, which would never end.
 TORCH_LIBRARY_IMPL(aten, Conjugate, m) { m.impl("_copy_from", torch::CppFunction::makeFallthrough()); }

@@ -2,10 +2,12 @@
 #include "allocator.h"
 #include "dangling_capture.h"
 #include "device.h"
+#include "graph.h"
 #include "operator_call.h"
 #include "opgen_sim/task_name.h"
 #include "task_queue.h"
 #include "torch_npu/csrc/core/npu/NPUFormat.h"
+#include "torch_npu/csrc/core/npu/NPUGraphsUtils.h"
 #include "torch_npu/csrc/core/npu/NPUStream.h"
 #include "torch_npu/csrc/framework/OpCommand.h"
 
@@ -20,7 +22,7 @@ void QueueCallable(const std::string& name, std::function<int()> callable, Captu
         const int status = returned ? RunAfterOperatorReturned(name, callable, captures) : callable();
         TORCH_CHECK(status == 0, "the callable given to RunOpApi(\"", name, "\") returned error ", status);
     });
-    if (sync) DrainQueue();
+    if (sync) Synchronize("RunOpApi with sync", HandleOf(CurrentStream()));
 }
 
 }  // namespace opgen_sim::npu
@@ -30,9 +32,14 @@ namespace c10_npu {
 namespace sim = opgen_sim::npu;
 
 aclrtStream NPUStream::stream(bool need_empty) const {
-    static char handle;
     if (need_empty) sim::DrainQueue();
-    return &handle;
+    return sim::HandleOf(stream_);
+}
+
+void NPUStream::synchronize() const { sim::Synchronize("NPUStream::synchronize", sim::HandleOf(stream_)); }
+
+CaptureStatus currentStreamCaptureStatusMayInitCtx() {
+    return sim::CurrentCapture() != 0 ? CaptureStatus::Active : CaptureStatus::None;
 }
 
 NPUStream getCurrentNPUStream(c10::DeviceIndex device_index) {
@@ -48,7 +55,7 @@ NPUStream getDefaultNPUStream(c10::DeviceIndex device_index) {
 void setCurrentNPUStream(NPUStream stream) { sim::CurrentStream() = stream.unwrap(); }
 
 bool npuSynchronizeDevice(bool /*check_error*/) {
-    sim::DrainQueue();
+    sim::Synchronize("npuSynchronizeDevice");
     return true;
 }
 

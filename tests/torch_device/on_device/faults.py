@@ -44,6 +44,23 @@ def test_an_output_left_partly_unwritten():
             read(y)
 
 
+def test_a_graph_whose_input_was_freed():
+    x, graph = torch.ones(8).npu(), torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        ops.queued(x)
+    del x
+    with pytest.raises(RuntimeError, match="free"):
+        graph.replay()
+
+
+def test_a_graph_that_uploads_from_host_memory_that_was_freed():
+    x, graph = torch.ones(8).npu(), torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        ops.prepared(x, "freed table")
+    with pytest.raises(RuntimeError, match="host memory that was freed"):
+        graph.replay()
+
+
 def test_a_fault_during_backward():
     class Broken(torch.autograd.Function):
         forward = staticmethod(lambda ctx, x: x.clone())

@@ -103,6 +103,14 @@ def test_the_vendors_operators_exist_by_name_only():
     assert not hasattr(torch_npu, "no_such_thing")
 
 
+def test_tied_weights_stay_tied():
+    first, second = torch.nn.Linear(2, 2), torch.nn.Linear(2, 2)
+    second.weight = first.weight
+    torch.nn.Sequential(first, second).npu()
+    assert second.weight is first.weight
+    assert first.weight.is_npu
+
+
 def test_no_thread_outlives_a_backward_pass():
     x, threads = torch.ones(3).npu().requires_grad_(), []
     x.register_hook(lambda grad: threads.append(threading.current_thread()))

@@ -24,16 +24,39 @@ struct LaunchRequest {
 // Runs body(context) once for each block. Returns when all have finished, or throws Fault.
 void RunKernel(const LaunchRequest& request, void (*body)(void*), void* context);
 
+// A launch with copies of its arguments, as a graph holds it.
+struct RepeatableLaunch {
+    virtual ~RepeatableLaunch() = default;
+    virtual void Start() const = 0;
+};
+
+template <typename Callable>
+struct Repeatable final : RepeatableLaunch {
+    explicit Repeatable(const Callable& held) : start(held) {}
+    void Start() const override { start(); }
+    Callable start;
+};
+
+bool IsCapturing();
+
+// Takes over the launch, for the graph that is being captured.
+void RecordLaunch(const LaunchRequest& request, const void* stream, const RepeatableLaunch* launch);
+
 template <typename Kernel>
 struct Launcher {
-    Kernel kernel;
+    mutable Kernel kernel;
     LaunchRequest request;
+    const void* stream;
 
     template <typename... Args>
     void operator()(Args... args) const
     {
         static_assert(((std::is_trivial_v<Args> && std::is_standard_layout_v<Args>) && ...),
                       "a kernel argument must be a scalar, a pointer or a POD struct without initialisers");
+        if (IsCapturing()) {
+            const auto again = [launcher = *this, args...] { launcher(args...); };
+            return RecordLaunch(request, stream, new Repeatable<decltype(again)>(again));
+        }
         auto body = [&] { kernel(args...); };
         LaunchRequest sized = request;
         sized.argument_bytes = (int64_t(sizeof(Args)) + ... + 0);
@@ -48,13 +71,13 @@ struct UnconfiguredLaunch {
 
     // The middle value is a byte count in current CANN releases, and a null pointer in older ones.
     template <typename UbBytes = int>
-    Launcher<Kernel> operator()(int64_t blocks, UbBytes ub_bytes = 0, const void* /*stream*/ = nullptr)
+    Launcher<Kernel> operator()(int64_t blocks, UbBytes ub_bytes = 0, const void* stream = nullptr)
     {
         request.blocks = blocks;
         if constexpr (std::is_integral_v<UbBytes>) {
             request.dynamic_ub_bytes = ub_bytes;
         }
-        return {kernel, request};
+        return {kernel, request, stream};
     }
 };
 
@@ -79,7 +102,7 @@ UnconfiguredLaunch<Kernel> PrepareLaunch(Kernel kernel, LaunchRequest request)
 
 #define OPGEN_SIM_LAUNCH(kind, ...)                                                                 \
     ::opgen_sim::PrepareLaunch(                                                                     \
-        [&](auto&... opgen_sim_args) {                                                              \
+        [=](auto&... opgen_sim_args) mutable {                                                      \
             if constexpr (OPGEN_SIM_KEEPS(#__VA_ARGS__)) {                                          \
                 __VA_ARGS__(opgen_sim_args...);                                                     \
             }                                                                                       \

@@ -28,22 +28,10 @@ torch.utils.rename_privateuse1_backend("npu")
 from . import npu  # noqa: E402
 
 torch._register_device_module("npu", npu)
+sys.modules["torch.npu.amp"] = npu.amp
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 # Autograd's device thread needs Python's lock after backward() returns, and aborts if Python is ending then.
 torch.autograd.set_multithreading_enabled(False)
-
-
-def _may_share_data(tensor: torch.Tensor, other: torch.Tensor) -> bool:
-    return all(
-        each.layout == torch.strided and each.device.type in ("cpu", "npu") and not each.is_quantized
-        for each in (tensor, other)
-    )
-
-
-# Lets `parameter.data` change its device, so that `module.npu()` keeps tied weights tied.
-_aten = torch.library.Library("aten", "IMPL")
-for _key in ("PrivateUse1", "AutogradPrivateUse1"):
-    _aten.impl("_has_compatible_shallow_copy_type", _may_share_data, _key)
 
 _OTHER_OPERATORS = ("empty_with_format", "fast_gelu", "scatter_update", "scatter_update_")
 

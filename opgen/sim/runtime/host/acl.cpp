@@ -7,6 +7,7 @@
 
 #include "../gm/allocations.h"
 #include "../launch/launch.h"
+#include "opgen_sim/capture.h"
 #include "opgen_sim/float16.h"
 
 namespace opgen_sim {
@@ -24,8 +25,43 @@ aclError Refuse(aclError code, const char* why)
     return last_error = code;
 }
 
-aclError Synchronise()
+void HostWaits(const char* function, const void* handle)
 {
+    if (Capture* capture = OpenCapture()) {
+        capture->HostWaits(handle, function);
+    }
+}
+
+void HostActs(const char* function)
+{
+    if (Capture* capture = OpenCapture()) {
+        capture->HostActs(function);
+    }
+}
+
+// A graph reads and writes host memory at each replay, so that memory must be pinned, and still be there.
+aclError RecordCopy(Capture& capture, void* dst, const void* src, size_t bytes, aclrtMemcpyKind kind,
+                    aclrtStream stream)
+{
+    const auto is_pinned = [=] {
+        return (kind == ACL_MEMCPY_DEVICE_TO_HOST || kind == ACL_MEMCPY_DEVICE_TO_DEVICE || IsPinned(src)) &&
+               (kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE || IsPinned(dst));
+    };
+    if (!is_pinned()) {
+        capture.Refuse("aclrtMemcpyAsync", "its host memory is not pinned");
+    }
+    capture.Record(stream, "aclrtMemcpyAsync", [=] {
+        if (!is_pinned()) {
+            RaiseOnHost(rules::kHostPointer, "a graph replays aclrtMemcpyAsync on host memory that was freed");
+        }
+        aclrtMemcpy(dst, bytes, src, bytes, kind);
+    });
+    return ACL_SUCCESS;
+}
+
+aclError Synchronise(const char* function, aclrtStream stream)
+{
+    HostWaits(function, stream);
     const std::lock_guard lock(DeviceMutex());
     thread_local std::string reported;
     if (unreported_stop.empty()) {
@@ -118,7 +154,7 @@ aclError aclrtResetDevice(int32_t device) { return CheckDevice(device); }
 aclError aclrtResetDeviceForce(int32_t device) { return CheckDevice(device); }
 aclError aclrtGetDevice(int32_t* device) { return Answer(device, 0); }
 aclError aclrtGetDeviceCount(uint32_t* count) { return Answer(count, 1); }
-aclError aclrtSynchronizeDevice() { return Synchronise(); }
+aclError aclrtSynchronizeDevice() { return Synchronise(__func__, nullptr); }
 const char* aclrtGetSocName() { return CurrentSoc().name; }
 
 aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr attribute, int64_t* value)
@@ -137,18 +173,36 @@ aclError aclrtSetCurrentContext(aclrtContext) { return ACL_SUCCESS; }
 aclError aclrtDestroyContext(aclrtContext context) { return DeleteHandle(context); }
 
 aclError aclrtCreateStream(aclrtStream* stream) { return NewHandle(stream); }
-aclError aclrtSynchronizeStream(aclrtStream) { return Synchronise(); }
-aclError aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t) { return Synchronise(); }
-aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent) { return ACL_SUCCESS; }
+aclError aclrtSynchronizeStream(aclrtStream stream) { return Synchronise(__func__, stream); }
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t)
+{
+    return Synchronise(__func__, stream);
+}
 aclError aclrtDestroyStream(aclrtStream stream) { return DeleteHandle(stream); }
 aclError aclrtDestroyStreamForce(aclrtStream stream) { return DeleteHandle(stream); }
 
 aclError aclrtCreateEvent(aclrtEvent* event) { return NewHandle(event); }
-aclError aclrtSynchronizeEvent(aclrtEvent) { return ACL_SUCCESS; }
 aclError aclrtDestroyEvent(aclrtEvent event) { return DeleteHandle(event); }
 
-aclError aclrtRecordEvent(aclrtEvent event, aclrtStream)
+aclError aclrtSynchronizeEvent(aclrtEvent event)
 {
+    HostWaits(__func__, event);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
+{
+    if (Capture* capture = OpenCapture()) {
+        capture->WaitForEvent(event, stream);
+    }
+    return ACL_SUCCESS;
+}
+
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream)
+{
+    if (Capture* capture = OpenCapture()) {
+        capture->RecordEvent(event, stream);
+    }
     const std::lock_guard lock(DeviceMutex());
     return Answer(static_cast<double*>(event), ReadModelledClock());
 }
@@ -163,6 +217,7 @@ aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent
 
 aclError aclrtMalloc(void** pointer, size_t bytes, aclrtMemMallocPolicy)
 {
+    HostActs(__func__);
     if (pointer == nullptr || bytes == 0) {
         return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMalloc needs a pointer and a size above 0");
     }
@@ -175,6 +230,7 @@ aclError aclrtMalloc(void** pointer, size_t bytes, aclrtMemMallocPolicy)
 
 aclError aclrtFree(void* pointer)
 {
+    HostActs(__func__);
     FreeDevice(pointer);
     return pointer != nullptr ? ACL_SUCCESS : Refuse(ACL_ERROR_INVALID_PARAM, "the pointer is null");
 }
@@ -185,17 +241,23 @@ aclError aclrtMallocHost(void** pointer, size_t bytes)
         return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMallocHost needs a pointer and a size above 0");
     }
     *pointer = std::calloc(bytes, 1);
-    return *pointer != nullptr ? ACL_SUCCESS : Refuse(ACL_ERROR_BAD_ALLOC, "the host is out of memory");
+    if (*pointer == nullptr) {
+        return Refuse(ACL_ERROR_BAD_ALLOC, "the host is out of memory");
+    }
+    MarkPinned(*pointer, bytes);
+    return ACL_SUCCESS;
 }
 
 aclError aclrtFreeHost(void* pointer)
 {
+    UnmarkPinned(pointer);
     std::free(pointer);
     return ACL_SUCCESS;
 }
 
 aclError aclrtMemcpy(void* dst, size_t dst_room, const void* src, size_t bytes, aclrtMemcpyKind kind)
 {
+    HostActs(__func__);
     if (bytes == 0) {
         return ACL_SUCCESS;
     }
@@ -217,13 +279,20 @@ aclError aclrtMemcpy(void* dst, size_t dst_room, const void* src, size_t bytes, 
 }
 
 aclError aclrtMemcpyAsync(void* dst, size_t dst_room, const void* src, size_t bytes, aclrtMemcpyKind kind,
-                          aclrtStream)
+                          aclrtStream stream)
 {
+    if (Capture* capture = OpenCapture()) {
+        if (bytes > dst_room) {
+            return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMemcpyAsync has more bytes than destMax");
+        }
+        return bytes == 0 ? ACL_SUCCESS : RecordCopy(*capture, dst, src, bytes, kind, stream);
+    }
     return aclrtMemcpy(dst, dst_room, src, bytes, kind);
 }
 
 aclError aclrtMemset(void* dst, size_t dst_room, int32_t value, size_t bytes)
 {
+    HostActs(__func__);
     if (dst == nullptr || bytes > dst_room) {
         return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMemset has a null pointer, or more bytes than maxCount");
     }
@@ -236,8 +305,12 @@ aclError aclrtMemset(void* dst, size_t dst_room, int32_t value, size_t bytes)
     return ACL_SUCCESS;
 }
 
-aclError aclrtMemsetAsync(void* dst, size_t dst_room, int32_t value, size_t bytes, aclrtStream)
+aclError aclrtMemsetAsync(void* dst, size_t dst_room, int32_t value, size_t bytes, aclrtStream stream)
 {
+    if (Capture* capture = OpenCapture(); capture != nullptr && dst != nullptr && bytes <= dst_room) {
+        capture->Record(stream, __func__, [=] { aclrtMemset(dst, dst_room, value, bytes); });
+        return ACL_SUCCESS;
+    }
     return aclrtMemset(dst, dst_room, value, bytes);
 }
 

@@ -14,7 +14,7 @@ public:
 
     // Without `need_empty`, a launch on the result overtakes whatever is still queued.
     aclrtStream stream(bool need_empty = true) const;
-    void synchronize() const { stream(true); }
+    void synchronize() const;
 
     c10::Stream unwrap() const { return stream_; }
     c10::StreamId id() const { return stream_.id(); }

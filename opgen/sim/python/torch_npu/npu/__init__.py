@@ -3,9 +3,16 @@
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import torch
+
+from . import amp as amp
+from .graphs import NPUGraph as NPUGraph
+from .graphs import graph as graph
+from .graphs import graph_pool_handle as graph_pool_handle
+from .graphs import is_current_stream_capturing as is_current_stream_capturing
 
 _Device: TypeAlias = torch.device | str | int | None
 
@@ -181,8 +188,13 @@ random = sys.modules[__name__]
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
-    """None, so that torch.autocast warns and turns itself off instead of failing in every op."""
-    return []
+    return [torch.float16, torch.bfloat16, torch.float32]
+
+
+is_autocast_enabled = partial(torch.is_autocast_enabled, "npu")
+set_autocast_enabled = partial(torch.set_autocast_enabled, "npu")
+get_autocast_dtype = partial(torch.get_autocast_dtype, "npu")
+set_autocast_dtype = partial(torch.set_autocast_dtype, "npu")
 
 
 def set_compile_mode(jit_compile: bool = False) -> None:
