@@ -101,6 +101,7 @@ def python_package(specs: Sequence[Spec], package: str, has_handwritten: bool = 
         f"{package}/_library.py": fill("python/_library.py.j2", holes),
         f"{package}/_formulas.py": formulas_module(specs),
         **{f"{package}/_runtime/{path.name}": path.read_text("utf-8") for path in RUNTIME.glob("*.py")},
+        f"{package}/_compiling.py": fill("python/_compiling.py.j2", holes),
         f"{package}/py.typed": "",
         **routing_module(specs, package),
     }

@@ -1,0 +1,222 @@
+"""The places where a graph computes an operator's formula.
+
+A proposal counts only once the formula, run on the graph's own fake tensors, has given the graph's own terms.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+
+from .bare_names import tensors_in
+from .formula import REFUSALS
+from .graph_terms import GraphTerms, Stretch, is_assertion, value_of
+from .patterns import Binding, Pattern, bindings
+from .recording import Opaque, Recorder, Writes
+from .rounding import Comparison
+from .terms import LEAF, Term, VaryingFloat, reachable, sizes
+
+_MOST_CALLS = 48  # that are tried for one proposal
+_NEAREST = 8  # of the steps that could be a further result
+
+
+@dataclass(frozen=True)
+class Match:
+    pattern: Pattern
+    arguments: Mapping[str, Any]  # nodes and plain values
+    results: Sequence[Tensor]  # fake
+    roots: Sequence[fx.Node | None]  # the node of each result, if the graph has one
+    replaced: Sequence[fx.Node]  # in the graph's order
+    place: fx.Node  # before which the call can stand
+
+
+class Matcher:
+    def __init__(self, graph: fx.Graph, device_type: str) -> None:
+        self.graph, self.device_type = GraphTerms(graph), device_type
+        self._floats = {
+            str(value_of(node).node.expr): node
+            for node in graph.nodes
+            if isinstance(value_of(node), torch.SymFloat)
+        }
+        self._by_op: dict[str, list[Term]] = {}
+        self._order = {core: at for at, core in enumerate(self.graph.by_core)}
+        for core in self._order:
+            self._by_op.setdefault(core.op, []).append(core)
+
+    def matches(self, pattern: Pattern) -> Iterator[Match]:
+        """The caller takes each out of the graph, or out of `graph.by_core`, before it asks for the next."""
+        for core in self._by_op.get(pattern.deepest.op, []):
+            while match := next(self.matches_at(pattern, core), None):
+                yield match
+
+    def _steps_with(self, core: Term) -> list[fx.Node]:
+        return [node for node in self.graph.by_core[core] if node not in self.graph.fused]
+
+    def matches_at(self, pattern: Pattern, core: Term) -> Iterator[Match]:
+        if not (nodes := self._steps_with(core)):
+            return
+        stretch = self.graph.stretch[nodes[0]]
+        shape_env = value_of(nodes[0]).fake_mode.shape_env
+        for first in bindings(pattern.deepest, core, {}):
+            for binding in self._with_other_results(pattern.results, first, core):
+                for arguments in itertools.islice(self._calls(pattern, binding, stretch), _MOST_CALLS):
+                    # A call that is only tried must not cost the compiled graph its generality.
+                    with shape_env.suppress_guards() if shape_env else contextlib.nullcontext():
+                        match = self._verified(pattern, binding, arguments, stretch)
+                    if match and shape_env and shape_env.var_to_range:
+                        match = self._verified(pattern, binding, arguments, stretch)
+                    if match:
+                        yield match
+
+    def _with_other_results(self, results: Sequence[Term], bound: Binding, near: Term) -> Iterator[Binding]:
+        if not (result := next((each.core for each in results if each.core not in bound), None)):
+            yield bound
+            return
+        taken = set(bound.values())
+        others = (
+            core for core in self._by_op.get(result.op, []) if core not in taken and self._steps_with(core)
+        )
+        for core in sorted(others, key=lambda core: abs(self._order[core] - self._order[near]))[:_NEAREST]:
+            for binding in bindings(result, core, bound):
+                yield from self._with_other_results(results, binding, near)
+
+    def _calls(self, pattern: Pattern, binding: Binding, stretch: Stretch) -> Iterator[dict[str, Any]]:
+        """An argument may be any cast or view of what the outline has there. The earliest comes first."""
+        choices = pattern.plain_choices(binding)
+        for name, leaf in pattern.tensors.items():
+            by_term: dict[Term, fx.Node] = {}
+            for node in sorted(self.graph.by_core[binding[leaf]], key=self.graph.overwriter.__contains__):
+                by_term.setdefault(self.graph.term_in(node, stretch), node)
+            choices[name] = sorted(by_term.values())
+        positions = itertools.product(*(range(len(each)) for each in choices.values()))
+        for chosen in sorted(itertools.islice(positions, 64 * _MOST_CALLS), key=sum):
+            yield {name: choices[name][at] for name, at in zip(choices, chosen)}
+
+    def _run(self, pattern: Pattern, arguments: Mapping[str, Any], stretch: Stretch) -> Any:
+        """The formula's terms and the operator's fake results, or None if either refuses the call."""
+        recorder, overload = Recorder(self.graph.terms), pattern.overload
+        values = {
+            name: each.value if isinstance(each, VaryingFloat) else each for name, each in arguments.items()
+        }
+        for name in pattern.tensors:
+            node = arguments[name]
+            values[name] = recorder.stand_in(value_of(node), self.graph.term_in(node, stretch))
+        tensors = tensors_in(values)
+        if {each.device.type for each in tensors if each.dim() or not each.is_cpu} - {self.device_type}:
+            return None
+        try:
+            with tensors[0].fake_mode:
+                with torch._C._DisableAutocast():
+                    if not overload.formula.accepts(**values):
+                        return None
+                    with recorder.recording():
+                        results = overload.formula.compute(**values)
+                terms = [recorder.term(each) for each in results]
+                if overload.call is None:
+                    return terms, results
+                with stretch.autocasting():
+                    return terms, tensors_in(overload.call(**{k: for_meta(v) for k, v in values.items()}))
+        except (Opaque, Writes, *REFUSALS):
+            return None
+
+    def _verified(
+        self, pattern: Pattern, binding: Binding, arguments: Mapping[str, Any], stretch: Stretch
+    ) -> Match | None:
+        if not (ran := self._run(pattern, arguments, stretch)):
+            return None
+        (terms, results), comparison = ran, Comparison()
+        candidates: list[list[fx.Node | None]] = []
+        for own, term, result in zip(pattern.results, terms, results):
+            nodes = [
+                node
+                for node in self._steps_with(binding[own.core])
+                if (value_of(node).dtype, sizes(value_of(node).shape)) == (result.dtype, sizes(result.shape))
+                and value_of(node).device == result.device
+                and comparison.gives(term, self.graph.term[node])
+            ]
+            # A result that the model lacks is free if it is a step on the way to another.
+            is_free = own.core in reachable(each for each in pattern.results if each.core is not own.core)
+            candidates.append(list(nodes) or [None] * is_free)
+        if comparison.loses_a_rounding_error:
+            return None
+        given = {
+            name: self._floats.get(each.name, each) if isinstance(each, VaryingFloat) else each
+            for name, each in arguments.items()
+        }
+        for roots in itertools.islice(itertools.product(*candidates), _MOST_CALLS):
+            if region := self._region(pattern, [root for root in roots if root], given, stretch):
+                for number in comparison.fixed:
+                    float(number.value)  # which makes torch.compile guard on it
+                return Match(pattern, given, results, roots, *region)
+        return None
+
+    def _region(
+        self, pattern: Pattern, roots: list[fx.Node], arguments: Mapping[str, Any], stretch: Stretch
+    ) -> tuple[list[fx.Node], fx.Node] | None:
+        """The nodes that go, and the place of the call. None if it would repeat work, or has no place."""
+        graph = self.graph
+        inputs = {each for each in arguments.values() if isinstance(each, fx.Node)}
+        ends = {graph.term_in(arguments[name], stretch).core for name in pattern.tensors}
+        steps = ends | {term.core for term in reachable((graph.term[root] for root in roots), ends)}
+        inside, pending = set[fx.Node](), list(roots)
+        while pending:
+            node = pending.pop()
+            term = graph.term.get(node) if graph.stretch.get(node) is stretch else None
+            is_step = isinstance(term, list) or (term is not None and _is_among(term, steps))
+            if is_step and node in graph.fused and term.core not in ends:
+                return None
+            if is_step and node not in inside | inputs and node not in graph.fused:
+                inside.add(node)
+                pending += node.all_input_nodes
+        gone = set[fx.Node]()
+        for node in sorted(inside, reverse=True):
+            unread = {user for user in node.users if is_assertion(user) or _is_unused_item(user)}
+            if node in roots or gone.union(unread).issuperset(node.users):
+                gone |= {node, *unread}
+            elif self._takes_work(node, ends):
+                return None
+        place = min([max(roots), *(user for root in roots for user in root.users if user not in gone)])
+        needs_gradient = any(graph.term[root].requires_grad for root in roots)
+        is_sound = (
+            len(set(roots)) == len(roots)
+            and not any(isinstance(each, VaryingFloat) for each in arguments.values())
+            and all(node < place and graph.overwriter.get(node, roots[0]) in gone for node in inputs)
+            and (not needs_gradient or pattern.overload.formula.has_true_gradient)
+            # Autograd keeps the operator's inputs, where the model's own steps may have kept none.
+            and not (needs_gradient and any(graph.is_written_after(node, place) for node in inputs))
+        )
+        return (sorted(gone), place) if is_sound else None
+
+    def _takes_work(self, node: fx.Node, ends: set[Term]) -> bool:
+        """A constant does not count, nor a view or a cast."""
+        term = self.graph.term[node]
+        sources = (self.graph.term_in(each, self.graph.stretch[node]) for each in node.all_input_nodes)
+        viewed = {
+            each.viewed for source in sources for each in (source if isinstance(source, list) else [source])
+        }
+        return any(
+            each.core not in ends
+            and each.viewed not in viewed
+            and any(t.op == LEAF for t in reachable([each]))
+            for each in (term if isinstance(term, list) else [term])
+        )
+
+
+def _is_among(term: Term, steps: set[Term]) -> bool:
+    """The sqrt of a divisor is among the steps as an rsqrt."""
+    return term.core in steps or (term.core.op == "sqrt" and term.core.inputs[0].core in steps)
+
+
+def _is_unused_item(node: fx.Node) -> bool:
+    return getattr(node.target, "__name__", "") == "getitem" and not node.users
+
+
+def for_meta(value: Any) -> Any:
+    """Meta reads no float, and the dispatcher would make torch.compile guard on this one."""
+    return value.node.hint if isinstance(value, torch.SymFloat) else value
