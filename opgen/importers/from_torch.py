@@ -2,11 +2,7 @@
 
 import inspect
 import itertools
-import linecache
-import os
-import pkgutil
 import re
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -27,12 +23,12 @@ from opgen.importers.frames import Place, Untraceable
 from opgen.importers.run import Outcome
 from opgen.importers.surrogates import surrogate_gradients
 from opgen.importers.tracing import Trace, trace_function
+from opgen.importers.users_code import dotted_name, imported, problem_at
 from opgen.ir.dtype_rules import PYTHON_FLOAT, DtypeRule
 from opgen.project.scaffold import NewOperator, loaded, spec_text
 from opgen.spec.model import Spec
-from opgen.spec.names import DOTTED_NAME
 from opgen.spec.schema import Argument, ArgumentType, Default, Return, Schema, parse_schema
-from opgen.spec.source import Problem, Source, Span, SpecError, Text
+from opgen.spec.source import Problem, SpecError, Text
 
 # By the first that an annotation mentions.
 _TYPES = {
@@ -49,28 +45,9 @@ _TYPES = {
 _TYPES_BY_NAME = {"dim": "int", "axis": "int", "keepdim": "bool", "eps": "float", "dtype": "dtype"}
 
 
-def _dotted_name(target: str, root: Path) -> str:
-    """As `opgen test` finds it, from the project's folder."""
-    module, separator, function = target.rpartition(":") if ":" in target else target.rpartition(".")
-    file = Path(module if module.endswith(".py") else module.replace(".", "/") + ".py").absolute()
-    if file.is_file() and file.is_relative_to(root):
-        module = ".".join(file.relative_to(root).with_suffix("").parts)
-    elif module.endswith(".py"):
-        raise UsageError(f"--from-torch: {module} is no file in the project, where 'opgen test' must find it")
-    if not DOTTED_NAME.fullmatch(name := f"{module}{separator}{function}"):
-        raise UsageError(f"--from-torch takes MODULE:FUNCTION, such as layers.gates:swiglu, not '{target}'")
-    return name
-
-
 def _imported(name: str, root: Path) -> tuple[str, Callable[..., Any]]:
     """With its name. An autograd.Function stands for its `apply`."""
-    sys.path.append(str(root))
-    sys.dont_write_bytecode = True  # a refusal leaves nothing behind
-    try:
-        function = pkgutil.resolve_name(name)
-    except (Exception, SystemExit) as error:
-        hint = "Modules in the project's folder are found, and installed ones."
-        raise UsageError(f"cannot import {name}: {type(error).__name__}: {error}. {hint}") from error
+    function = imported(name, root)
     if _autograd_function(apply := getattr(function, "apply", None)) is function:
         name, function = f"{name.replace(':', '.')}.apply", apply
     if not callable(function) or inspect.isclass(function):
@@ -132,15 +109,6 @@ def _arguments(function: Callable[..., Any], new: NewOperator) -> tuple[Argument
     return tuple(map(_argument, parameters))
 
 
-def _at(place: Place, message: str, hint: str) -> Problem:
-    path, number = place
-    lines = linecache.getlines(path) or [""] * number
-    line = lines[min(number, len(lines)) - 1].rstrip()
-    start = sum(map(len, lines[: number - 1]))
-    source = Source(os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path, "".join(lines))
-    return Problem(Span(source, start + len(line) - len(line.lstrip()), start + len(line)), message, hint)
-
-
 class _Writer:
     """Spells a trace's formulas, and shows a fault in one at the line that was traced."""
 
@@ -156,7 +124,7 @@ class _Writer:
         marked, places = problem.span.source.text[problem.span.start : problem.span.end], self.notes.places
         texts = {text: value for value, text in self.texts.items() if marked in text and value in places}
         place = places[texts[min(texts, key=len)]] if texts else self.definition
-        return _at(place, problem.message, problem.hint)
+        return problem_at(place, problem.message, problem.hint)
 
 
 def _converts_a_result(spec: Spec) -> bool:
@@ -206,7 +174,7 @@ def _with_gradients(
 
 @room_to_recurse()
 def from_torch(target: str, new: NewOperator, root: Path) -> NewOperator:
-    reference, function = _imported(_dotted_name(target, root), root)
+    reference, function = _imported(dotted_name(target, root, "--from-torch", "layers.gates:swiglu"), root)
     new = replace(new, reference=reference)
     code = getattr(inspect.unwrap(_python_code(function)), "__code__", None)
     definition = (code.co_filename, code.co_firstlineno) if code else (target, 1)
@@ -217,7 +185,7 @@ def from_torch(target: str, new: NewOperator, root: Path) -> NewOperator:
             raise Untraceable(f"an argument named '{hiding[0]}' would hide that module", "rename it")
         trace = trace_function(function, _python_code(function), arguments)
     except Untraceable as fault:
-        raise SpecError(_at(fault.place or definition, fault.message, fault.hint)) from None
+        raise SpecError(problem_at(fault.place or definition, fault.message, fault.hint)) from None
     writer, outcome = _Writer(trace, arguments, definition), trace.outcome
     new = replace(
         new,
@@ -236,6 +204,6 @@ def from_torch(target: str, new: NewOperator, root: Path) -> NewOperator:
     if is_generator(operator.spec) and _converts_a_result(operator.spec):
         message = "an operator without tensors would convert this result to its dtype argument or --dtypes"
         raise SpecError(
-            _at(definition, message, "leave out --dtypes, and end with .to(dtype) if it takes one")
+            problem_at(definition, message, "leave out --dtypes, and end with .to(dtype) if it takes one")
         )
     return new

@@ -73,6 +73,8 @@ class NewOperator:
     gradients: Mapping[str, str] = field(default_factory=dict)
     surrogate_gradients: tuple[str, ...] = ()
     is_differentiable: bool = True
+    shapes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    test_shapes: tuple[tuple[int, ...], ...] = ()
     checks: tuple[str, ...] = ()
     reference: str | None = None
     doc: str = ""
@@ -112,6 +114,10 @@ def _dtypes_entry(dtypes: str) -> str:
     return (
         "dtypes: " + yaml.safe_dump(_dtype_names(dtypes), default_flow_style=True, width=sys.maxsize).strip()
     )
+
+
+def _size_item(size: str) -> str:
+    return size if size.isalnum() else json.dumps(size)
 
 
 def formula_giving(value: str, schema: Schema) -> str:
@@ -195,6 +201,8 @@ def _filled(new: NewOperator, schema: Schema, compute: str) -> str:
         "is_differentiable": new.is_differentiable,
         "surrogate_gradients": new.surrogate_gradients,
         "shape": _starter_shape(schema) if needs_shape else None,
+        "shapes": {name: ", ".join(map(_size_item, sizes)) for name, sizes in new.shapes.items()},
+        "test_shapes": json.dumps(new.test_shapes) if new.test_shapes else None,
         "checks": [json.dumps(check) for check in new.checks],
         "reference": new.reference and _entry("reference", new.reference),
         "doc": new.doc and _entry("doc", new.doc),

@@ -38,7 +38,7 @@ def source_of(node: fx.Node) -> str:
 
 
 def graphs_in(module: fx.GraphModule) -> Iterator[fx.GraphModule]:
-    """With its parts, and the bodies of checkpoints and the like. That of an autocast block has other dtypes."""
+    """With its parts and the bodies of checkpoints, but not those of autocast blocks, whose dtypes differ."""
     yield module
     for node in module.graph.nodes:
         if node.op in ("call_module", "get_attr") and not any("autocast" in name_of(u) for u in node.users):

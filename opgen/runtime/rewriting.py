@@ -65,7 +65,7 @@ class Rewriter:
             self.graph.erase_node(node)
 
     def finish(self) -> None:
-        """An operator's result may have other strides. They are followed, and restored only where they matter."""
+        """A result may have other strides now. They are followed, and restored only where they matter."""
         moved: dict[fx.Node, Any] = {}
         for node in list(self.graph.nodes):
             value = self._results.get(node)

@@ -12,7 +12,8 @@ LEAF = "leaf"
 CAST = "cast"  # among FLOATS
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 COMMUTATIVE = frozenset(
-    "add mul maximum minimum eq ne logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor".split()
+    "add mul maximum minimum eq ne logical_and logical_or logical_xor "
+    "bitwise_and bitwise_or bitwise_xor".split()
 )
 # These change where elements lie or how they are stored. A pattern is first looked for without them.
 TRANSPARENT = frozenset([CAST, "reshape", "permute", "expand", "detach"])
