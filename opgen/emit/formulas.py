@@ -121,7 +121,7 @@ def _entry(spec: Spec) -> dict[str, Any]:
     fields = {
         "schema": repr(str(spec.schema)),
         "function": f"_{spec.name}" if compute else "None",
-        "dtypes": repr([dtype.value for dtype in spec.dtypes]),
+        "listed_dtypes": repr([dtype.value for dtype in spec.dtypes]),
         "arg_dtypes": repr({name: [dtype.value for dtype in own] for name, own in spec.arg_dtypes.items()}),
         "shapes": repr(spec.patterns),
         "shape": "" if spec.shape is None else repr(tuple(item.value.strip() for item in spec.shape)),

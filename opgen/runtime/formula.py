@@ -59,7 +59,7 @@ class Formula:
 
     schema: str
     function: Function | None  # None for a custom body without a formula
-    dtypes: Sequence[str]
+    listed_dtypes: Sequence[str]
     arg_dtypes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     shapes: Mapping[str, Pattern] = field(default_factory=dict)
     shape: Pattern | None = None
@@ -75,6 +75,13 @@ class Formula:
     @functools.cached_property
     def parsed_schema(self) -> Any:
         return torch._C.parse_schema(self.schema)
+
+    @functools.cached_property
+    def dtypes(self) -> dict[str, tuple[torch.dtype, ...]]:
+        """For each tensor argument, its own dtypes, or else the listed ones."""
+        tensors = [a.name for a in self.parsed_schema.arguments if "Tensor" in str(a.type)]
+        names = {tensor: self.arg_dtypes.get(tensor, self.listed_dtypes) for tensor in tensors}
+        return {tensor: tuple(getattr(torch, name) for name in own) for tensor, own in names.items()}
 
     @property
     def compute(self) -> Function | None:
@@ -137,14 +144,13 @@ class Formula:
 
     def _generated_dtype(self, arguments: dict[str, Any], own: torch.dtype) -> torch.dtype:
         asked = [value for value in arguments.values() if isinstance(value, torch.dtype)]
-        listed = [getattr(torch, name) for name in self.dtypes]
+        listed = [getattr(torch, name) for name in self.listed_dtypes]
         usual = [dtype for dtype in (own, torch.get_default_dtype()) if dtype in listed]
         return [*asked, *usual, *listed][0]
 
     @functools.cached_property
     def _is_generator(self) -> bool:
-        tensors = {a.name for a in self.parsed_schema.arguments if "Tensor" in str(a.type)}
-        return tensors <= self.arg_dtypes.keys() and (self.shape is not None or not tensors)
+        return self.dtypes.keys() <= self.arg_dtypes.keys() and (self.shape is not None or not self.dtypes)
 
     def _result(self, value: Any, arguments: dict[str, Any]) -> Tensor:
         if not isinstance(value, Tensor):
