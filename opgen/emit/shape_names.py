@@ -14,6 +14,8 @@ _NAMES = {
     ShapeOp.LAST_DIMS: "lastDims",
     ShapeOp.UNIT_DIMS: "unitDims",
     ShapeOp.REVERSED: "reversedList",
+    ShapeOp.INTERLEAVED: "interleavedList",
+    ShapeOp.PRODUCTS: "products",
     ShapeOp.TOTALS: "runningTotals",
     ShapeOp.BROADCAST: "broadcastShape",
     ShapeOp.CONCATENATION: "joinedShape",

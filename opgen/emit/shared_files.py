@@ -17,6 +17,7 @@ _FURTHER_SOURCES = {
     "tiling/bag_launch.h": ["kernel/bag.asc"],
     "tiling/copy_launch.h": ["kernel/copy.asc"],
     "tiling/put_launch.h": ["kernel/put.asc"],
+    "tiling/remap_launch.h": ["kernel/remap.asc"],
     "tiling/take_launch.h": ["kernel/take.asc"],
     "tiling/gather_launch.h": ["kernel/gather.asc"],
     "tiling/scatter_launch.h": ["kernel/scatter.asc"],

@@ -6,6 +6,7 @@ from opgen.emit.literals import braced
 from opgen.emit.shape_names import ShapeNames
 from opgen.emit.slot_code import SlotCode
 from opgen.ir.operator import Branch
+from opgen.ir.slots import REMAPS
 from opgen.ir.stages import Schedule, Stage
 from opgen.passes.fusion.grouping import storages_used
 from opgen.schedule.general.kernels import preparer_numbers
@@ -43,9 +44,12 @@ class StageLists:
     def shared_kernels(self) -> list[str]:
         """Their names, which are those of their launchers' headers."""
         launchers = filter(None, (launcher_of(self._operator, stage) for stage in self._names))
-        return sorted(
-            {each.name for launcher in launchers for each in (launcher, launcher.otherwise) if each}
-        )
+        names = {each.name for launcher in launchers for each in (launcher, launcher.otherwise) if each}
+        return sorted(names | {"remap" for stage in self._names if self._remaps(stage)})
+
+    def _remaps(self, stage: Stage) -> bool:
+        views = [*(leaf.slot for leaf in stage.inputs), *(output.slot for output in stage.outputs)]
+        return any(step in REMAPS for view in views for step in self._operator.slots.steps(view))
 
     @property
     def scatters_gradients(self) -> bool:
@@ -71,7 +75,7 @@ class StageLists:
             return None if slot is None else shapes[slot]
 
         shapes, stems = ShapeNames(self._operator), operand_stems(OperatorNames(self._operator), stage)
-        shared = launcher_of(self._operator, stage)
+        shared, remaps = launcher_of(self._operator, stage), self._remaps(stage)
         ins, outs = [f"{stem}Input" for stem in stems[0]], [f"{stem}Output" for stem in stems[1]]
         inputs = [
             _fields(
@@ -112,8 +116,9 @@ class StageLists:
             f"    /*inputs=*/{braced(inputs)},",
             *_listed("outputs", outputs),
             *_listed("parts", parts),
-            *[f"    /*scans=*/{str(stage.scans).lower()},"] * bool(stage.scans or shared),
-            *([f"    opgen::{shared.launcher},"] if shared else []),
+            *[f"    /*scans=*/{str(stage.scans).lower()},"] * bool(stage.scans or shared or remaps),
+            *([f"    opgen::{shared.launcher},"] if shared else ["    opgen::LaunchRows,"] * remaps),
+            *["    opgen::RemapInto,"] * remaps,
             "};",
             f"}}  // namespace {self._names[stage]}",
             "",

@@ -1,7 +1,7 @@
 """How many steps an operator's tiling data must have room for."""
 
 from opgen.ir.operator import Operator
-from opgen.ir.slots import RESHAPES, SPLITS, VIEWS, ShapeOp, Slots
+from opgen.ir.slots import REMAPS, RESHAPES, SPLITS, VIEWS, ShapeOp, Slots
 from opgen.ir.stages import Output, Part, Schedule, Stage
 from opgen.schedule.launchers import may_pick_elements
 from opgen.schedule.model import Kernel, StagedKernel
@@ -12,6 +12,10 @@ _MERGES = RESHAPES - SPLITS
 _GATHER_STEPS, _SCATTER_COPIES = 3, 4
 # With these, the shared sort takes a row of 2^24 elements.
 _MERGE_ROUNDS = 6
+# Either side may need another order.
+_REMAP_STEPS = 3
+# On the way back, windows take zeros, two copies and their sums. Each of six margins is flipped and added.
+_TRANSPOSE_STEPS = {ShapeOp.UNFOLD: 5, ShapeOp.PAD: 18}
 
 
 def _copies_to_read(slots: Slots, slot: int) -> int:
@@ -20,14 +24,15 @@ def _copies_to_read(slots: Slots, slot: int) -> int:
     if op is ShapeOp.LOOKUP:
         return sum(_copies_to_read(slots, slots[slot].slot(at)) for at in (0, 1))
     if op in VIEWS or op is ShapeOp.GRADIENT:
-        return (op in _MERGES) + _copies_to_read(slots, slots[slot].parent)
+        return (op in _MERGES) + _REMAP_STEPS * (op in REMAPS) + _copies_to_read(slots, slots[slot].parent)
     return 0
 
 
 def _sums(slots: Slots, output: Output) -> int:
     """A share is summed. Each copy on its way back takes zeros and a sum, and a lookup a scatter too."""
     is_lookup = slots.op(slots.root(output.slot)) is ShapeOp.LOOKUP
-    return 1 + 2 * _copies_to_read(slots, output.slot) + (3 + _SCATTER_COPIES) * is_lookup
+    transposes = sum(_TRANSPOSE_STEPS.get(step, 0) for step in slots.steps(output.slot))
+    return 1 + transposes + 2 * _copies_to_read(slots, output.slot) + (3 + _SCATTER_COPIES) * is_lookup
 
 
 def _of_part(operator: Operator, stage: Stage, part: Part) -> int:

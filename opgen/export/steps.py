@@ -29,6 +29,7 @@ _SHARED_KERNELS = {
     "bag": ("bag_layout", 8),
     "copy": ("copy_layout", 2),
     "gather": ("slab_layout", 3),
+    "remap": ("remap_layout", 2),
     "scatter": ("indexed_layout", 4),
     "listed_scatter": ("indexed_layout", 4),
     "slab_scatter": ("slab_layout", 4),

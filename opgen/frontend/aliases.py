@@ -27,7 +27,7 @@ SHARING = frozenset(
     unsqueeze squeeze flatten unflatten view reshape view_as reshape_as expand expand_as permute transpose t
     narrow select chunk split unbind movedim swapaxes swapdims einsum detach contiguous positive to type
     type_as copy fill zero full_like zeros_like ones_like empty_like
-    new_full new_zeros new_ones new_empty new_tensor
+    unfold diagonal new_full new_zeros new_ones new_empty new_tensor
     """.split()
 )
 

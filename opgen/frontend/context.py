@@ -47,6 +47,8 @@ class Context:
     reductions: set[Node] = field(default_factory=set)
     first_reduction: Span | None = None
     maybe_copied: set[Node] = field(default_factory=set)  # so their strides in PyTorch are not known
+    # For a join that pads or rolls a tensor in memory, what gives the same in one launch if it is stored.
+    unjoined: dict[Node, Callable[[], Node]] = field(default_factory=dict)
     refused_at: Span | None = None
     given_as_numbers: frozenset[int] = frozenset()  # the tensors that the scalar variant takes a number for
     list_arguments: frozenset[int] = frozenset()  # whose items, unlike sizes, can be negative
@@ -68,6 +70,9 @@ class Context:
     @property
     def may_be_skipped(self) -> bool:
         return self._skipped.constant is not False
+
+    def to_store(self, value: Node) -> Node:
+        return self.unjoined[value]() if value in self.unjoined else value
 
     def failure(self, message: str, hint: str = "") -> Exception:
         """For an error of Python's that a sequence's length brings about, and so may spare other paths."""

@@ -66,6 +66,8 @@ def _operands_read(slots: Slots, node: Node, read: _Read) -> Iterator[tuple[Node
         dim = getattr(step.operands[1], "constant", None)
         if step.op in PARTS:
             read = min(read, _Read.COLUMNS if dim == -1 else _Read.PART)
+        elif step.op in (ShapeOp.UNFOLD, ShapeOp.DIAGONAL, ShapeOp.PAD):
+            read = min(read, _Read.PART)
         elif read is _Read.COLUMNS and not (step.op is ShapeOp.UNSQUEEZE and dim is not None and dim < -1):
             read = _Read.PART
     for operand in () if node.on_host else node.inputs:

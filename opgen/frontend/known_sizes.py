@@ -8,14 +8,14 @@ from typing import Any
 from opgen.errors import FormulaFault
 from opgen.ir import graph
 from opgen.ir.graph import Node, Role
-from opgen.ir.slots import Indexing, ShapeOp, Slots
+from opgen.ir.slots import REMAPS, Indexing, ShapeOp, Slots
 
 Sizes = tuple[Node | None, ...]  # None for one that is not known
 
 _ONE, _OPEN = graph.constant(1), graph.constant(-1)
 _SAME_RANK = (
     *(ShapeOp.SLICE, ShapeOp.NARROW, ShapeOp.PERMUTE, ShapeOp.TRANSPOSE),
-    *(ShapeOp.CONCATENATION, ShapeOp.REDUCED, ShapeOp.BROADCAST),
+    *(ShapeOp.CONCATENATION, ShapeOp.REDUCED, ShapeOp.BROADCAST, *REMAPS),
 )
 _DECISIVE = {"logical_and": False, "bitwise_and": False, "logical_or": True, "bitwise_or": True}
 
@@ -72,6 +72,17 @@ def _viewed(op: ShapeOp, sizes: Sizes, rest: list[Any], given: Callable[[Node | 
         case ShapeOp.TRANSPOSE, first, second:
             a, b = _whole(first), _whole(second)
             return _spliced(_spliced(sizes, a, sizes[b]), b, sizes[a])
+        case ShapeOp.UNFOLD, dim, size, _:
+            return (*_spliced(sizes, _whole(dim), None), size)
+        case ShapeOp.DIAGONAL, _, *dims:
+            gone = {range(len(sizes))[_whole(dim)] for dim in dims}
+            return (*(size for at, size in enumerate(sizes) if at not in gone), None)
+        case ShapeOp.PAD, amounts, *_:
+            return tuple(
+                size if 2 * (len(sizes) - at) > len(amounts) else None for at, size in enumerate(sizes)
+            )
+        case ShapeOp.FLIP | ShapeOp.ROLL, *_:
+            return sizes
         case ShapeOp.UNSQUEEZE, dim:
             at = range(len(sizes) + 1)[_whole(dim)]
             return (*sizes[:at], _ONE, *sizes[at:])

@@ -170,7 +170,10 @@ class Path:
 
     def _made(self, value: object) -> Node:
         if self.spec.shape is None:
-            return self._in_generators_dtype(as_tensor(value))
+            node = as_tensor(value)  # a join's gradient needs no copy
+            return self._in_generators_dtype(
+                node if self.context.is_differentiated else self.context.to_store(node)
+            )
         node = as_node(value)
         if main_tensors(self.spec):
             return graph.converted(Role.COPY, node, Typed(node.dtype, frozenset([self._frame])))

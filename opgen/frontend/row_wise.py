@@ -160,6 +160,9 @@ class RowWise:
             require(context, graph.on_host("eq", views.size(step.parent, ZERO), rows(node.operands[0])))
         elif step and step.op in PARTS - {ShapeOp.CROP}:
             check_dim(context, step.operands[1], node)
+        elif step and step.op is ShapeOp.FLIP and (dims := context.known.sizes(step.slot(1))):
+            for dim in filter(None, dims):
+                check_dim(context, dim, node)
         elif step and step.op in (*RESHAPES, ShapeOp.EXPAND):
             have_same(rows, *node.operands)
             have_same(rank, *node.operands * (step.op is ShapeOp.EXPAND))

@@ -117,10 +117,9 @@ def _fitted(context: Context, value: Node, old: Node) -> Node:
 def _store(target: Storage | View, value: Node) -> None:
     storage, context, view = target.storage, target.storage.context, target
     while isinstance(view, View):
-        if view.step[0] is ShapeOp.EXPAND:
-            raise FormulaFault(
-                "this writes a result of expand(), of which several elements can be one", "clone() it first"
-            )
+        if (op := view.step[0]) in (ShapeOp.EXPAND, ShapeOp.UNFOLD):
+            message = f"this writes a result of {op.value.lower()}(), of which several elements can be one"
+            raise FormulaFault(message, "clone() it first")
         view = view.base
     if isinstance(target, View):
         storage.node = updates.updated(context, storage.read(), target.read(), value)

@@ -8,7 +8,7 @@ from opgen.graphs import in_dependency_order
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL
 from opgen.ir.graph import FIRST_SLOT, Node, Query, Role
-from opgen.ir.slots import SPLITS, ShapeOp
+from opgen.ir.slots import REORDERS, SPLITS, ShapeOp
 
 _MESSAGE = "view size is not compatible with input tensor's size and stride; use reshape() instead"
 
@@ -27,8 +27,7 @@ def _holds(context: Context, viewed: Node) -> Node:
 
     # What is computed from contiguous tensors, with no dimensions swapped, is contiguous.
     sources = in_dependency_order([root], lambda node: node.operands)
-    swaps = (ShapeOp.PERMUTE, ShapeOp.TRANSPOSE)
-    is_swapped = any(node.role is Role.VIEW and context.slots.op(node.detail) in swaps for node in sources)
+    is_swapped = any(node.role is Role.VIEW and context.slots.op(node.detail) in REORDERS for node in sources)
     if is_swapped or all(context.slots.op(step.detail) in (*SPLITS, ShapeOp.RESHAPE) for step in steps):
         return graph.constant(True)
     arguments = [node.detail for node in sources if node.role is Role.TENSOR and node.detail < FIRST_SLOT]

@@ -30,14 +30,13 @@ _REFUSALS = {
 # Others that opgen lacks, with what to write.
 _OTHER_FORMS = {
     "addmm addmv baddbmm addbmm tensordot inner": "write it with @ or einsum, as in bias + a @ b",
-    "tile": "use repeat, with a number for each dimension",
     "hstack vstack dstack": "use cat, and name the dimension",
     "as_tensor scalar_tensor": "use torch.tensor(number), or x.to(dtype)",
     "unsqueeze_ squeeze_ t_ transpose_ detach_": "assign the view to a name, as in h = h.unsqueeze(0)",
     "is_contiguous stride": "leave it out: an operator takes any strides",
     "contiguous_format preserve_format": "leave 'memory_format' out",
     "dropout": "leave it out for inference, or pass a mask as an argument",
-    "fill_diagonal_ diag diag_embed diagonal": "mask with torch.eye(n, dtype=torch.bool)",
+    "fill_diagonal_": "write x.diagonal().fill_(value)",
 }
 _HINTS = {name: hint for names, hint in _OTHER_FORMS.items() for name in names.split()}
 _UNSCHEDULABLE = {name: refusal for names, refusal in _REFUSALS.items() for name in names.split()}

@@ -27,7 +27,7 @@ OF_AUTOGRAD = frozenset(
 # These always give a view of their first operand, and so does a subscript without a tensor.
 VIEWS = frozenset(
     "unsqueeze squeeze unflatten view view_as permute transpose t T mT movedim moveaxis swapaxes swapdims "
-    "narrow select chunk split unbind".split()
+    "narrow select chunk split unbind diagonal".split()
 )
 _PYTHONS_OPERATORS = frozenset("truediv floordiv mod and_ or_ xor lshift rshift invert".split())
 

@@ -20,6 +20,8 @@ class ShapeOp(Enum):
     LAST_DIMS = "LastDims"
     REVERSED = "Reversed"
     TOTALS = "Totals"
+    INTERLEAVED = "Interleaved"
+    PRODUCTS = "Products"
     UNIT_DIMS = "UnitDims"
     SHAPE = "Shape"
     RANGE = "Range"
@@ -35,6 +37,11 @@ class ShapeOp(Enum):
     CROP = "Crop"
     PERMUTE = "Permute"
     TRANSPOSE = "Transpose"
+    UNFOLD = "Unfold"
+    DIAGONAL = "Diagonal"
+    PAD = "Pad"
+    FLIP = "Flip"
+    ROLL = "Roll"
     UNSQUEEZE = "Unsqueeze"
     SQUEEZE = "Squeeze"
     DROP_REDUCED = "DropReduced"
@@ -68,7 +75,11 @@ SPLITS = frozenset(
 )
 RESHAPES = SPLITS | {ShapeOp.FLATTEN, ShapeOp.RESHAPE}
 PARTS = frozenset([ShapeOp.SLICE, ShapeOp.NARROW, ShapeOp.CROP])
-VIEWS = RESHAPES | PARTS | {ShapeOp.EXPAND, ShapeOp.PERMUTE, ShapeOp.TRANSPOSE}
+# No strides express these, so the host copies them with a shared kernel.
+REMAPS = frozenset([ShapeOp.PAD, ShapeOp.FLIP, ShapeOp.ROLL])
+PAD_MODES = ("constant", "reflect", "replicate", "circular")  # a pad has its mode's place among these
+REORDERS = frozenset([ShapeOp.PERMUTE, ShapeOp.TRANSPOSE, ShapeOp.UNFOLD, ShapeOp.DIAGONAL])
+VIEWS = RESHAPES | PARTS | REMAPS | REORDERS | {ShapeOp.EXPAND}
 IOTAS = frozenset([ShapeOp.INDEX, ShapeOp.POSITION])
 
 Operand = int | Node | DtypeRule | Indexing  # an int is a slot, and a Node is a number
@@ -154,6 +165,13 @@ class Slots:
         if self.op(slot) in (*RESHAPES, ShapeOp.EXPAND):
             return self.has_gaps(self[slot].parent)
         return self.op(slot) in (*VIEWS, ShapeOp.LOOKUP)
+
+    def steps(self, slot: int) -> Iterator[ShapeOp]:
+        """The views on the way to it, with those of a lookup's table and indices."""
+        if (op := self.op(slot)) is ShapeOp.LOOKUP:
+            yield from self.steps(self[slot].slot(1))
+        if op and op in (*VIEWS, ShapeOp.LOOKUP, ShapeOp.GRADIENT):
+            yield from (op, *self.steps(self[slot].parent))
 
     def storages(self, slot: int) -> Iterator[int]:
         """The arguments and buffers that reading a view touches."""

@@ -126,7 +126,7 @@ _OWN_ARGUMENTS: dict[str, Function] = {
     "true_divide": torch.div,
     "eye": lambda n, m=None, **options: torch.eye(n, n if m is None else m, **options),
     "scatter": _scatter,
-    **{name: _method(name) for name in ("new_full", "new_tensor")},
+    **{name: _method(name) for name in ("new_full", "new_tensor", "unfold")},
     "broadcast_to": _method("expand"),
     **{name: _method(name) for name in "reshape permute contiguous view_as reshape_as expand_as".split()},
     "amax": lambda input, dim=(), keepdim=False: input.amax(() if dim is None else dim, keepdim),

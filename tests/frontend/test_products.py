@@ -120,7 +120,6 @@ def test_an_arrangement_in_any_rank(text):
         ("torch.einsum('ij,jk', a)", "2 term(s), for 1 operand(s)"),
         ("torch.einsum('ij->k', a)", "no operand of einsum has the label 'k'"),
         ("torch.einsum('i.j', a)", "no term of einsum"),
-        ("F.pad(a, (1, 1), 'reflect')", "only the constant mode"),
         ("torch.tensor([[1], [2, 3]])", "must have one length"),
         ("torch.tensor([0] * 65)", "limit of 64 numbers"),
         ("torch.tensor([a, b])", "torch.stack"),

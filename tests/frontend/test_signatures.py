@@ -69,7 +69,18 @@ BY_FUNCTION = {
         "side": ["None", "'left'", "'right'"],
         "sorter": ["None", "i"],
     },
-    "pad": {"pad": ["(1, 2)", "(0, -1, 1, 0)", "(-4, 1)", "(1,)", "[1] * 6"], "mode": ["'constant'"]},
+    "pad": {
+        "pad": ["(1, 2)", "(0, -1, 1, 0)", "(-4, 1)", "(1,)", "[1] * 6"],
+        "mode": ["'constant'", "'constant'", "'reflect'", "'replicate'", "'circular'", "'edge'"],
+    },
+    "unfold": {
+        "input": ["x[None]", "x"],
+        "size": ["2", "0", "4"],
+        "kernel_size": ["2", "(1, 2)", "[1]", "0"],
+    },
+    "pixel_shuffle": {"input": ["x.expand(4, 2, 3)", "x"]},
+    "pixel_unshuffle": {"input": ["x[None, :, :2]", "x[None]"]},
+    "diag": {"input": ["x", "x[0]"]},
 }
 WITH_INDICES = ("max", "min", "cummax", "cummin", "sort", "topk", "kthvalue", "median")
 EVERYTHING = sorted({text for texts in (*SAMPLES.values(), *BY_NAME.values()) for text in texts})

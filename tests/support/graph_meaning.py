@@ -4,6 +4,7 @@ It takes the dtypes, checks and paths from the graph, as the generated host code
 """
 
 import functools
+import itertools
 import math
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ import torch.nn.functional as F
 from opgen.frontend.analyse import analyse
 from opgen.ir.graph import FIRST_SLOT, Role
 from opgen.ir.host_functions import HOST_FUNCTIONS
-from opgen.ir.slots import Indexing, ShapeOp
+from opgen.ir.slots import PAD_MODES, Indexing, ShapeOp
 from opgen.project.compile import load_specs
 from opgen.spec.source import Source, Span, Text
 from support.specs import spec
@@ -67,6 +68,11 @@ VIEWS = {
     ShapeOp.NARROW: torch.narrow,
     ShapeOp.PERMUTE: torch.permute,
     ShapeOp.TRANSPOSE: torch.transpose,
+    ShapeOp.UNFOLD: torch.Tensor.unfold,
+    ShapeOp.DIAGONAL: torch.diagonal,
+    ShapeOp.PAD: lambda tensor, amounts, mode, fill: F.pad(tensor, amounts, PAD_MODES[mode], fill),
+    ShapeOp.FLIP: torch.flip,
+    ShapeOp.ROLL: torch.roll,
     ShapeOp.UNSQUEEZE: torch.unsqueeze,
     ShapeOp.SQUEEZE: torch.squeeze,
     ShapeOp.UNFLATTEN: torch.unflatten,
@@ -113,6 +119,10 @@ STORES = {
     "MAX": torch.maximum,
     "MIN": torch.minimum,
 }
+
+
+def paired(first, second):
+    return [*itertools.zip_longest(first[::-1], second[::-1], fillvalue=1)][::-1]
 
 
 def picked(table, index, dim, indexing):
@@ -187,6 +197,11 @@ class Call:
                 return tuple(range(-len(operands[0]), 0))
             case ShapeOp.REVERSED:
                 return operands[0][::-1]
+            case ShapeOp.INTERLEAVED:
+                return sum(paired(*operands), ())
+            case ShapeOp.PRODUCTS:
+                torch.empty(operands[0], device="meta")
+                return tuple(map(math.prod, paired(*operands)))
             case ShapeOp.TOTALS:
                 torch.empty(operands[0] * operands[1], device="meta")
                 return tuple(sum(operands[0][:count]) for count in range(len(operands[0]) + 1))

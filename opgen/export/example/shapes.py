@@ -9,7 +9,7 @@ from typing import Any
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.host_functions import HOST_FUNCTIONS
 from opgen.ir.operator import Branch
-from opgen.ir.slots import Indexing, ShapeOp, ShapeValue
+from opgen.ir.slots import PAD_MODES, Indexing, ShapeOp, ShapeValue
 from opgen.passes.signatures import Signature
 
 Shape = tuple[int, ...]
@@ -85,6 +85,23 @@ def _viewed(op: ShapeOp, own: Shape, rest: Sequence[Any]) -> Shape:
             return tuple(own[dim] for dim in _dims(order, rank))
         case ShapeOp.TRANSPOSE, first, second:
             return _spliced(_spliced(own, first, [own[second]]), second, [own[first]])
+        case ShapeOp.UNFOLD, dim, size, step:
+            _require(0 <= size <= own[dim] and step > 0)
+            return (*_spliced(own, dim, [(own[dim] - size) // step + 1]), size)
+        case ShapeOp.DIAGONAL, offset, *listed:
+            row, column = dims = _dims(tuple(listed), rank)
+            length = max(min(own[row] + min(offset, 0), own[column] - max(offset, 0)), 0)
+            return (*(size for dim, size in enumerate(own) if dim not in dims), length)
+        case ShapeOp.PAD, amounts, mode, _:
+            for dim, pair in zip(
+                range(-1, -rank - 1, -1), zip(amounts[::2], amounts[1::2], strict=True), strict=False
+            ):
+                _require(
+                    min(pair) >= 0 and (max(pair) < own[dim] or PAD_MODES[mode] in ("constant", "replicate"))
+                )
+                own = _spliced(own, dim, [own[dim] + sum(pair)])
+        case ShapeOp.FLIP | ShapeOp.ROLL, *_, listed:
+            _dims(listed, rank)
         case ShapeOp.UNSQUEEZE, dim:
             at = _wrapped(dim, rank + 1)
             return (*own[:at], 1, *own[at:])
@@ -194,6 +211,9 @@ class CallShapes:
                 return tuple(range(-len(listed), 0))
             case ShapeOp.REVERSED, listed:
                 return tuple(listed[::-1])
+            case ShapeOp.INTERLEAVED | ShapeOp.PRODUCTS, first, second:
+                pairs = [*itertools.zip_longest(first[::-1], second[::-1], fillvalue=1)][::-1]
+                return tuple(map(math.prod, pairs)) if op is ShapeOp.PRODUCTS else sum(pairs, ())
             case ShapeOp.TOTALS, listed, are_sizes:
                 _require(not are_sizes or min(listed, default=0) >= 0)
                 return tuple(sum(listed[:count]) for count in range(len(listed) + 1))

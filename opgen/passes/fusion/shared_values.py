@@ -11,7 +11,7 @@ from opgen.dtypes import Category
 from opgen.frontend.known_sizes import KnownSizes
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Role
-from opgen.ir.slots import PARTS
+from opgen.ir.slots import PARTS, ShapeOp
 from opgen.passes.fusion.cuts import are_likely_disjoint
 from opgen.passes.fusion.rewriting import everywhere
 from opgen.passes.fusion.updates import reaches
@@ -40,7 +40,7 @@ def _read_for_own_update(results: Sequence[Node]) -> set[Node]:
 
 
 def _read_in_overlapping_parts(known: KnownSizes, results: Sequence[Node]) -> set[Node]:
-    """The h of h[1:] + h[:-1], and of h - h[:1]."""
+    """The h of h[1:] + h[:-1], of h - h[:1], and of windows and margins that repeat its elements."""
     views: dict[Node, list[int]] = defaultdict(list)
     read_whole = set(results)
     for node in in_dependency_order(results, lambda node: () if node.on_host else node.inputs):
@@ -51,8 +51,11 @@ def _read_in_overlapping_parts(known: KnownSizes, results: Sequence[Node]) -> se
     return {
         source
         for source, own in views.items()
-        if any(known.slots.op(view) in PARTS for view in own)
-        and (source in read_whole or (own[1:] and not are_likely_disjoint(known, own)))
+        if any(known.slots.op(view) in (ShapeOp.UNFOLD, ShapeOp.PAD) for view in own)
+        or (
+            any(known.slots.op(view) in PARTS for view in own)
+            and (source in read_whole or (own[1:] and not are_likely_disjoint(known, own)))
+        )
     }
 
 

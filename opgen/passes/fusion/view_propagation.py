@@ -15,7 +15,7 @@ from opgen.frontend import views
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
-from opgen.ir.slots import RESHAPES, SPLITS, Indexing, ShapeOp, ShapeValue
+from opgen.ir.slots import REMAPS, RESHAPES, SPLITS, Indexing, ShapeOp, ShapeValue
 from opgen.ir.stages import Cause, Leaf, SharedKernel, Write
 from opgen.passes.fusion.builder import ScheduleBuilder
 from opgen.passes.fusion.contractions import is_contraction
@@ -118,6 +118,8 @@ class ViewPropagator:
 
     def _view(self, node: Node) -> Node:
         step, value = self._slots[node.detail], with_kept_dims(self._slots, node.operands[0])
+        if step.op is ShapeOp.PAD and getattr(step.operands[2], "constant", None) in (0, None):
+            value = self.in_memory(value)  # a function of its margins would not be the fill
         if step.op not in RESHAPES:
             if step in self._cuts:
                 self._cut_values[value] = self._cuts[step]
@@ -156,7 +158,7 @@ class ViewPropagator:
             if end.role is Role.REDUCE and (reduction := self._reductions.viewed(step, end)):
                 return reduction
             if end.role is not Role.TENSOR or (
-                step.op in RESHAPES - SPLITS and not self._slots.has_strides(end.detail.slot)
+                step.op in RESHAPES - SPLITS | REMAPS and not self._slots.has_strides(end.detail.slot)
             ):
                 end = self._store(end)
             slot = end.detail.slot

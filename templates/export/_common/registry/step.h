@@ -15,6 +15,7 @@ enum class Kernel : uint8_t {
     kSumTo,
     kBag,
     kGather,
+    kRemap,
     kScatter,
     kListedScatter,
     kSlabScatter,

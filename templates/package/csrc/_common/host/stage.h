@@ -50,6 +50,7 @@ struct Stage {
     std::initializer_list<Part> parts;
     bool scans = false;  // along the dimension that its parts reduce
     decltype(&LaunchRows) launch = LaunchRows;
+    RemapFunction remap = nullptr;  // if a view of its pads, flips or rolls
 };
 
 }  // namespace opgen

@@ -8,6 +8,7 @@ namespace opgen {
 void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Part&)>& isDue)
 {
     const size_t first = launches.size();
+    views.remap = stage.remap != nullptr ? stage.remap : views.remap;
     for (const Stage::Part& part : stage.parts) {
         if (!isDue(part)) {
             continue;
@@ -156,14 +157,33 @@ void StagePlan::ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, Lau
     operands.domain = split.Of(launch.domain);
 }
 
+// Stores the outputs that are only padded, flipped or rolled, and returns the others.
+uint64_t StagePlan::WithoutRemapped(const PlannedLaunch& launch, uint64_t stored)
+{
+    views.ForgetRemapped();
+    for (int at = 0; at < launch.Outputs() && launch.stage->remap != nullptr; ++at) {
+        const Stage::Output& output = launch.Output(at);
+        if (!Has(stored, at) || output.copyOf == kNone ||
+            views.Owner(output.slot) != views.Root(output.slot)) {
+            continue;
+        }
+        const TensorPart target = Target(launch, at);
+        const bool keepsBits = output.isVerbatim || IsFloating(target.dtype);
+        if (keepsBits && views.RemapDirectly(launch.Input(output.copyOf).slot, target)) {
+            stored &= ~(uint64_t{1} << at);
+        }
+    }
+    return stored;
+}
+
 std::optional<LaunchOperands> StagePlan::Gather(const PlannedLaunch& launch,
                                                 const std::function<TensorPart(int)>& target)
 {
-    const uint64_t stored = Stored(launch);
+    const StageInNames named(launch.stage->number);
+    const uint64_t stored = WithoutRemapped(launch, Stored(launch));
     if (stored == 0) {
         return std::nullopt;
     }
-    const StageInNames named(launch.stage->number);
     const uint64_t loaded = Loaded(launch, stored);
     LaunchOperands operands{launch.domain, std::vector<TensorPart>(launch.Inputs()), {}};
     uint64_t reshaped = 0;

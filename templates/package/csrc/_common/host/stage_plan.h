@@ -66,6 +66,7 @@ public:
 
 private:
     bool IsNoChange(const PlannedLaunch& launch, int at);
+    uint64_t WithoutRemapped(const PlannedLaunch& launch, uint64_t stored);
     void ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, LaunchOperands& operands);
     bool LeavesToScatter(const PlannedLaunch& launch, const std::vector<TensorPart>& inputs,
                          const std::vector<TensorPart>& outputs);
