@@ -68,7 +68,7 @@ def _accepted(bench: Workbench, paths: Sequence[Path]) -> list[PlannedOperator]:
     return planned
 
 
-def time_folder(folder: Path, names: list[str], soc: str | None, as_json: bool) -> int:
+def run_on_folder(folder: Path, names: list[str], soc: str | None, job: str, *arguments: object) -> dict:
     paths = {path.stem: path for path in spec_files(folder)}
     if not paths:
         raise UsageError(f"{folder} holds no specs")
@@ -82,7 +82,11 @@ def time_folder(folder: Path, names: list[str], soc: str | None, as_json: bool) 
         planned = _accepted(bench, [paths[name] for name in names or paths])
         if not planned:
             raise UsageError("opgen accepts none of these specs")
-        report = _run(bench, planned, "kernel_timing.spec_folder:time_specs", not as_json)
+        return _run(bench, planned, job, *arguments)
+
+
+def time_folder(folder: Path, names: list[str], soc: str | None, as_json: bool) -> int:
+    report = run_on_folder(folder, names, soc, "kernel_timing.spec_folder:time_specs", not as_json)
     if as_json:
         print(json.dumps(report, indent=2))
     return int(any("error" in row for row in report["rows"]))

@@ -213,7 +213,7 @@ class CallShapes:
                 return tuple(listed[::-1])
             case ShapeOp.INTERLEAVED | ShapeOp.PRODUCTS, first, second:
                 pairs = [*itertools.zip_longest(first[::-1], second[::-1], fillvalue=1)][::-1]
-                return tuple(map(math.prod, pairs)) if op is ShapeOp.PRODUCTS else sum(pairs, ())
+                return tuple(map(math.prod, pairs)) if value.op is ShapeOp.PRODUCTS else sum(pairs, ())
             case ShapeOp.TOTALS, listed, are_sizes:
                 _require(not are_sizes or min(listed, default=0) >= 0)
                 return tuple(sum(listed[:count]) for count in range(len(listed) + 1))

@@ -1,0 +1,3 @@
+schema: "tile(Tensor x, int[] dims) -> Tensor"
+dtypes: [float16, float32]
+compute: x.tile(dims)
