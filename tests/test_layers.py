@@ -12,7 +12,7 @@ ROOT = Path(opgen.__file__).parent
 # Each may import those before it.
 LAYERS = """
     __init__ runtime errors graphs resources disk dtypes chips styles spec ir mathlib frontend passes memory
-    schedule targets emit export project importers toolchain sim verify testing speed probe cli __main__
+    schedule targets emit export project importers toolchain sim verify testing speed probe fuse cli __main__
 """.split()
 GENERATOR = LAYERS[LAYERS.index("dtypes") : LAYERS.index("project")]
 

@@ -14,6 +14,7 @@ from opgen import __version__
 from opgen.cli import authoring, building, checking, informing
 from opgen.cli.explaining import explain
 from opgen.cli.exporting import export
+from opgen.cli.fusing import fuse
 from opgen.cli.sim import sim
 from opgen.cli.terminal import err
 from opgen.cli.tuning import tune
@@ -53,6 +54,7 @@ for command in (
     app.command()(command)
 app.command(context_settings={"allow_interspersed_args": False})(building.run)
 app.command()(sim)
+app.command()(fuse)
 app.command()(explain)
 app.command()(tune)
 app.command()(export)

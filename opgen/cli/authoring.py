@@ -100,7 +100,7 @@ def new(
 
         operators = [converted(from_msopgen, operator) for operator in operators]
     with locked(root):
-        _add(operators, force, custom)
+        add_operators(operators, force, custom)
 
 
 def _write_new(project: Project, files: Mapping[str, str]) -> None:
@@ -112,7 +112,7 @@ def _write_new(project: Project, files: Mapping[str, str]) -> None:
             out.print(f"Wrote {path}")
 
 
-def _add(operators: "list[NewOperator]", force: bool, custom: bool) -> None:
+def add_operators(operators: "list[NewOperator]", force: bool, custom: bool) -> None:
     from opgen.project.adding import plan_addition
     from opgen.project.sync import KeptFilesError, synchronise
 

@@ -101,6 +101,7 @@ class Matcher:
     def _run(self, pattern: Pattern, arguments: Mapping[str, Any], stretch: Stretch) -> Any:
         """The formula's terms and the operator's fake results, or None if either refuses the call."""
         recorder, overload = Recorder(self.graph.terms), pattern.overload
+        assert overload.formula.compute
         values = {
             name: each.value if isinstance(each, VaryingFloat) else each for name, each in arguments.items()
         }
@@ -169,7 +170,7 @@ class Matcher:
             node = pending.pop()
             term = graph.term.get(node) if graph.stretch.get(node) is stretch else None
             is_step = isinstance(term, list) or (term is not None and _is_among(term, steps))
-            if is_step and node in graph.fused and term.core not in ends:
+            if is_step and node in graph.fused and graph.term[node].core not in ends:
                 return None
             if is_step and node not in inside | inputs and node not in graph.fused:
                 inside.add(node)

@@ -139,6 +139,7 @@ def _settings(argument: Any, position: int, formula: Formula) -> list[Any]:
 
 def _traced(overload: Overload, setting: Mapping[str, Any], terms: Terms, leaves: dict[str, Term]) -> Any:
     formula = overload.formula
+    assert formula.compute
     plain = {name: value for name, value in setting.items() if value is not _GIVEN}
     names = [name for name in setting if name not in plain]
     for first, others in _RANKS:
@@ -166,7 +167,11 @@ def _outline(pattern: Pattern) -> str:
     cores = list(dict.fromkeys(term.core for term in reachable(pattern.results)))
     steps = [(names.get(core, core.op), [cores.index(each.core) for each in core.inputs]) for core in cores]
     decided = [value for value in pattern.plain.values() if value is None or isinstance(value, (bool, str))]
-    return repr((steps, decided))
+    floats = {each for term in cores for each in term.literals if type(each) is float}
+    shown = [
+        type(n) is float and any(n and form(n) in floats for form in _FORMS) for n in pattern.plain.values()
+    ]
+    return repr((steps, decided, shown))
 
 
 def patterns_of(overload: Overload) -> list[Pattern]:

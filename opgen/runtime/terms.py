@@ -115,4 +115,6 @@ def _is_idle(op: str, inputs: tuple[Term, ...], literals: tuple[Any, ...]) -> bo
         return not inputs[0].requires_grad
     if op == "mul":
         return literals == (INPUT, 1)
+    if op == "add":  # a float's -0.0 would lose its sign
+        return literals == (INPUT, 0) and not inputs[0].dtype.is_floating_point
     return op in (CAST, "convert", "reshape", "expand", "slice")

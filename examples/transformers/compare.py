@@ -1,0 +1,57 @@
+"""Decodes and trains a model of models.py with the generated operators, beside plain PyTorch on the CPU.
+
+opgen run -- python compare.py tiny_llama
+"""
+
+import copy
+import sys
+
+import ascend_ops
+import models
+import torch
+
+NEW_TOKENS = 12
+STEPS = 4
+
+
+def decode(model, prompt):
+    options = {"max_new_tokens": NEW_TOKENS, "min_new_tokens": NEW_TOKENS, "do_sample": False}
+    return model.generate(prompt, attention_mask=torch.ones_like(prompt), pad_token_id=0, **options).tolist()
+
+
+def train(model, tokens):
+    torch.manual_seed(0)
+    optimiser = torch.optim.SGD(model.train().parameters(), lr=0.01)
+    losses = []
+    for _ in range(STEPS):
+        loss = model(tokens, labels=tokens, use_cache=False).loss
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.item())
+    return losses
+
+
+def main(name):
+    plain, (tokens,) = getattr(models, name)()
+    tokens = tokens[:2, :12]
+    # The two devices would drop different elements.
+    for module in plain.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+    fused = copy.deepcopy(plain).npu()
+    fused.compile(backend=ascend_ops.backend, dynamic=True)
+
+    decoded = decode(fused, tokens.npu())
+    print("tokens", decoded[0][-NEW_TOKENS:])
+    assert decoded == decode(plain, tokens)
+
+    losses = train(fused, tokens.npu())
+    print("losses", *(f"{loss:.5f}" for loss in losses))
+    torch.testing.assert_close(losses, train(plain, tokens), rtol=1e-4, atol=0)
+
+    print(ascend_ops.backend.report())
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
