@@ -149,9 +149,7 @@ def _traced(overload: Overload, setting: Mapping[str, Any], terms: Terms, leaves
             tensors = {}
             for name in names:
                 shape = declared.get(name, (_SIDE,) * (first if name == names[0] else others))
-                value = torch.empty(
-                    shape, dtype=getattr(torch, formula.arg_dtypes.get(name, formula.dtypes)[0])
-                )
+                value = torch.empty(shape, dtype=formula.dtypes[name][0])
                 leaves[name] = terms.leaf(value, requires_grad=False)
                 tensors[name] = recorder.stand_in(value, leaves[name])
             with recorder.recording():
