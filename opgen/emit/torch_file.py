@@ -6,6 +6,7 @@ from typing import Any
 
 from opgen.dtypes import FLOATS, Dtype, in_order
 from opgen.emit import literals
+from opgen.emit.autocast import autocast_kernel
 from opgen.emit.host_code import unbracketed
 from opgen.emit.overloads import backward_name, backward_overloads, overloads
 from opgen.emit.shape_names import shape_enum
@@ -174,6 +175,8 @@ def torch_file(
     has_tensor = any(argument.is_tensor and not argument.optional for argument in operator.arguments)
     forward = _operator_holes(operator, package, planned.get(False))
     forward["overloads"] = overloads(operator)
+    autocast = autocast_kernel(operator.spec, forward["names"].arguments)
+    forward["headers"] += ["autocast"] * bool(autocast)
     gradient: dict[str, Any] = {}
     if backward:
         gradient = _operator_holes(backward, package, planned.get(True))
@@ -189,6 +192,7 @@ def torch_file(
         "forward": forward,
         "backward": gradient,
         "headers": sorted({*forward["headers"], *gradient.get("headers", ())}),
+        "autocast": autocast,
         "has_tensor": has_tensor,
         "dispatch": _BY_TENSORS if has_tensor else _BY_DEVICE,
         "string": literals.string,

@@ -7,7 +7,7 @@ from typing import Any
 
 from opgen.chips import CHIP_FAMILIES, FAMILIES, SOCS
 from opgen.dtypes import SPELLINGS, WIDE_SPELLINGS, Dtype, WideDtype
-from opgen.spec.model import FORMAT_VERSION, TILING_RANGES, Policy, Precision, Scratch, Variant
+from opgen.spec.model import FORMAT_VERSION, TILING_RANGES, Autocast, Policy, Precision, Scratch, Variant
 from opgen.styles import STYLES
 
 Json = dict[str, Any]
@@ -185,6 +185,10 @@ def spec_schema() -> Json:
         "test": ("Inputs and tolerances for opgen test.", _test()),
         "custom": ("A compute body in Ascend C that you write, in place of the formula's.", _custom()),
         "aten": ("The ATen operator that route_aten() replaces with this one, or none.", _TEXT),
+        "autocast": (
+            "What torch.autocast casts the tensors to: its lower dtype, float32, or the widest of theirs.",
+            _choice([policy.value for policy in Autocast]),
+        ),
         "doc": ("The docstring of the Python function.", _EXPRESSION),
         "version": _version(),
     }

@@ -10,6 +10,7 @@ from opgen.spec.kernel_key import aicpu_only_dtype, dtype_spelling, read_styles
 from opgen.spec.model import (
     FORMAT_VERSION,
     TILING_RANGES,
+    Autocast,
     Policy,
     Precision,
     Setting,
@@ -34,7 +35,7 @@ _REQUIRED = {
 }
 _OPTIONAL = (
     "tiling arg_dtypes shape shapes checks kernel variants backward precision reference test doc version "
-    "aicpu_dtypes custom aten"
+    "aicpu_dtypes custom aten autocast"
 ).split()
 
 
@@ -123,7 +124,23 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
         aicpu_only=is_aicpu and bool(aicpu_dtypes) and not dtypes,
         custom=custom,
         aten=aten,
+        autocast=_autocast(fields["autocast"], schema, dtypes, list(own)) if "autocast" in fields else None,
     )
+
+
+def _autocast(field: Field, schema: Schema, dtypes: tuple[Dtype, ...], own: list[str]) -> Autocast | None:
+    name = field.choice([policy.value for policy in Autocast])
+    if (policy := Autocast(name) if name else None) in (None, Autocast.NONE):
+        return policy
+    needed = [Dtype.FLOAT16, Dtype.BFLOAT16] if policy is Autocast.LOWER else [Dtype.FLOAT32]
+    if any(argument.alias for argument in schema.arguments):
+        field.refuse("autocast passes over an operator that writes an argument", "remove 'autocast'")
+    elif all(argument.name in own for argument in schema.arguments if argument.is_tensor):
+        field.refuse("autocast casts the tensors that 'dtypes' describes, and there is none", "remove it")
+    elif dtypes and not set(needed) & set(dtypes):
+        names = " or ".join(dtype.value for dtype in needed)
+        field.refuse(f"'autocast: {name}' casts to {names}, which 'dtypes' does not list", "add it there")
+    return policy
 
 
 def _sizes(field: Field) -> tuple[Text, ...]:

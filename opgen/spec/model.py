@@ -34,6 +34,13 @@ class Precision(Enum):
     FAST = "fast"
 
 
+class Autocast(Enum):
+    NONE = "none"
+    LOWER = "lower"  # autocast's own dtype
+    FLOAT32 = "float32"
+    PROMOTE = "promote"
+
+
 class Policy(Enum):
     ELEMENTWISE = "elementwise"
     GENERATOR = "generator"
@@ -118,6 +125,7 @@ class Spec:
     aicpu_only: bool = False  # the spec lists no others, and `dtypes` stands in for reading the formula
     custom: Custom | None = None
     aten: Text | None = None  # the ATen operator that it can stand in for, or "none"
+    autocast: Autocast | None = None  # None for that ATen operator's policy
 
     @property
     def formula(self) -> str:

@@ -20,12 +20,14 @@ from opgen.schedule.entries import KernelFiles
 from opgen.schedule.model import Kernel
 from opgen.schedule.names import OperatorNames
 from opgen.schedule.planner import plan_kernel
+from opgen.spec.model import Autocast
 from opgen.styles import Style
 
 
 def forward_alone(operator: Operator) -> Operator:
-    """A single file registers the spec's own schema, with no variant and no gradient."""
-    return replace(operator, backward=None, spec=replace(operator.spec, variants={}, differentiable=False))
+    """A single file registers the spec's own schema, with no variant, gradient or autocast."""
+    spec = replace(operator.spec, variants={}, differentiable=False, autocast=Autocast.NONE)
+    return replace(operator, backward=None, spec=spec)
 
 
 def _renamed(operator: Operator, name: str) -> Operator:

@@ -4,7 +4,10 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/core/LegacyTypeDispatch.h>
+#include <c10/core/CPUAllocator.h>
 #include <c10/util/ScopeExit.h>
+
+#include <map>
 
 #include "allocator.h"
 #include "cpu_fallback.h"
@@ -136,6 +139,24 @@ void ResizeOutputs(const std::vector<at::Tensor>& tensors, const std::vector<at:
     }
 }
 
+// Some kernels grow an output on their way, which must not move the graph's own memory.
+torch::jit::Stack Resizable(const torch::jit::Stack& recorded) {
+    std::map<void*, c10::Storage> storages;
+    const auto resizable = [&](const at::Tensor& tensor) {
+        const c10::Storage& fixed = tensor.storage();
+        if (fixed.resizable()) return tensor;  // a number
+        c10::Storage& storage = storages[fixed.mutable_data()];
+        if (!storage) {
+            storage = c10::Storage(c10::Storage::use_byte_size_t(), fixed.nbytes(),
+                                   c10::DataPtr(fixed.mutable_data(), c10::kCPU), c10::GetCPUAllocator(), true);
+        }
+        return TensorOver(storage, c10::DispatchKey::CPU, tensor);
+    };
+    torch::jit::Stack stack;
+    for (const c10::IValue& value : recorded) stack.push_back(MapTensors(value, resizable));
+    return stack;
+}
+
 // Some kernels point an output at memory of their own, and all make their new tensors there.
 void Deliver(const std::vector<at::Tensor>& values, const std::vector<at::Tensor>& places) {
     TORCH_INTERNAL_ASSERT(values.size() == places.size());
@@ -179,12 +200,7 @@ void CaptureOp(const c10::OperatorHandle& op, const std::vector<c10::IValue>& ar
             MapTensors(results.back(), [&](const at::Tensor& made) { return addresses.Write(made); }));
     }
     addresses.Record(schema.name(), /*is_listed=*/true, [op, recorded, places] {
-        torch::jit::Stack stack;
-        for (const c10::IValue& value : recorded) {  // the kernel may change the sizes of what it is given
-            stack.push_back(MapTensors(value, [](const at::Tensor& tensor) {
-                return tensor.unsafeGetTensorImpl()->is_wrapped_number() ? tensor : tensor.alias();
-            }));
-        }
+        torch::jit::Stack stack = Resizable(recorded);
         CallCpuKernel(op, stack);
         Deliver(TensorsIn(stack), TensorsIn(places));
     });

@@ -104,10 +104,12 @@ void CallCpuKernel(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, m) { m.fallback(torch::CppFunction::makeFromBoxedFunction<&RunOnCpu>()); }
 
-// These have a kernel for all devices, which would hide the CPU's: it only raises, or is a slower substitute.
+// These have a kernel for all devices, which would hide the CPU's: it only raises, is a slower substitute,
+// or gives the CPU's an output that it warns of.
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
     for (const char* name :
-         {"convolution", "convolution_backward", "native_layer_norm", "native_group_norm"}) {
+         {"convolution", "convolution_backward", "native_layer_norm", "native_group_norm", "mse_loss",
+          "smooth_l1_loss"}) {
         m.impl(name, torch::CppFunction::makeFromBoxedFunction<&RunOnCpu>());
     }
 }

@@ -63,6 +63,11 @@ ATEN = {
     "integer division": lambda x, at: 100 // (at + 1),
     "an out that is resized": lambda x, at: torch.cat([x, x.t()], out=x.new_empty(0)),
     "a tensor that grows": lambda x, at: x.flatten().clone().resize_(20)[:16],
+    "an out that grows on the way": lambda x, at: (
+        F.huber_loss(x, x.t()),
+        F.soft_margin_loss(x, x),
+        F.mse_loss(x, -x),
+    ),
     "lists": lambda x, at: torch._foreach_mul([x, x[0]], 2),
     "casts and strides": lambda x, at: F.layer_norm(x.t().bfloat16(), (4,)),
     "a known output size": lambda x, at: torch.repeat_interleave(torch.ones_like(at) * 2, output_size=6),
