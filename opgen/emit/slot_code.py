@@ -18,17 +18,23 @@ _SYMBOLIC_QUERIES = {
     "reduced_count": "call.SymReducedCount({argument})",
     "same_shape": "call.HaveSameSizes({argument}, {other})",
 }
+# Between truths these are logic, which unlike arithmetic on bits fixes no size in a compiled graph.
+_ON_TRUTHS = {"bitwise_and": "&&", "bitwise_or": "||"}
 # The first operands of these are single, and the rest go in braces.
 _BRACED_FROM = {ShapeOp.LIST: 0, ShapeOp.BROADCAST: 0, ShapeOp.CONCATENATION: 1}
+
+
+def _joins_truths(node: Node) -> bool:
+    is_joint = node.role is Role.HOST and node.detail in _ON_TRUTHS
+    return is_joint and all(is_predicate(operand) or _joins_truths(operand) for operand in node.operands)
 
 
 def _is_symbolic(node: Node) -> bool:
     if node.role is Role.QUERY:
         return node.detail.what in _SYMBOLIC_QUERIES
     is_comparison = node.detail in spellings.HOST_PREDICATES and len(node.operands) == 2
-    return node.role is Role.HOST and (
-        is_comparison or node.detail in _SYMBOLIC_FUNCTIONS or node.detail in spellings.HOST_LOGIC
-    )
+    is_logic = node.detail in spellings.HOST_LOGIC or _joins_truths(node)
+    return node.role is Role.HOST and (is_comparison or is_logic or node.detail in _SYMBOLIC_FUNCTIONS)
 
 
 class SlotCode(HostCode):
@@ -65,7 +71,7 @@ class SlotCode(HostCode):
 
     def size(self, node: Node) -> str:
         spelt, self.is_symbolic = self._symbolic(node), True
-        return f"opgen::Sym({spelt})" if is_predicate(node) else spelt
+        return f"opgen::Sym({spelt})" if is_predicate(node) or _joins_truths(node) else spelt
 
     def _bare(self, node: Node) -> str:
         """Where a Sym is expected."""
@@ -74,7 +80,7 @@ class SlotCode(HostCode):
 
     def symbolic_truth(self, node: Node) -> str:
         spelt = self._symbolic(node)
-        return spelt if is_predicate(node) else f"bool({spelt})"
+        return spelt if is_predicate(node) or _joins_truths(node) else f"bool({spelt})"
 
     def truth(self, node: Node) -> str:
         return self.symbolic_truth(node) if self._operator.is_staged else super().truth(node)
@@ -106,5 +112,7 @@ class SlotCode(HostCode):
             )
         if node.detail in spellings.HOST_LOGIC:
             return spellings.HOST_LOGIC[node.detail].format(*map(self.symbolic_truth, node.operands))
+        if _joins_truths(node):
+            return f"({f' {_ON_TRUTHS[node.detail]} '.join(map(self.symbolic_truth, node.operands))})"
         operand = self._bare if len(node.operands) == 2 else self.size  # of two, one is no constant
         return self._spell_function(node, operand, "opgen::Sym", "size")

@@ -97,7 +97,7 @@ def calls_of(function, x):
         (row, x),
     ]
     whole = [(row, row), (row, x, row), (x, row, row), (x[None],) * 2, (x[None],) * 3, ("ij,jk", x, x)]
-    whole += [(planes, planes), (volume, volume), (planes, grid)]
+    whole += [(planes, planes), (volume, volume), (planes, grid), (x, x, row)]
     for arguments in (*((x, *rest) for rest in others), *whole):
         with contextlib.suppress(*REFUSALS):
             yield function(*arguments)
@@ -112,7 +112,7 @@ def test_every_function_with_a_policy_has_it_in_aten(policy):
         modules = [torch.linalg] if name.startswith("linalg_") else [F, torch]
         function = next(filter(None, (getattr(each, name.removeprefix("linalg_"), None) for each in modules)))
         with torch.autocast("npu"):
-            found[name] = next(calls_of(function, x)).dtype
+            found[name] = next((result.dtype for result in calls_of(function, x)), None)
     assert found == dict.fromkeys(found, expected)
 
 
@@ -132,6 +132,7 @@ ROW_CALLS = {
 @pytest.mark.parametrize("lower", [HALF, BFLOAT])
 @pytest.mark.parametrize("name", ROW_CALLS)
 def test_results_and_gradients_are_atens(ops, name, lower):
+    torch.manual_seed(0)
     x, y = torch.randn(4, 8).to(lower).npu().requires_grad_(), torch.randn(4, 8).npu()
     with torch.autocast("npu", dtype=lower):
         ours, theirs = (ROW_CALLS[name](each, x, y) for each in (ops, torch))

@@ -16,7 +16,8 @@ def with_gradients(call):
 
 
 def cached(ops, x, w, at):
-    caches = [torch.zeros(2, 4, 2, 8, device=x.device) for _ in range(2)]
+    x = x.half()
+    caches = [x.new_zeros(2, 4, 2, 8) for _ in range(2)]
     key, value = x[:2, :16].unflatten(1, (2, 8)), x[2:4, :16].unflatten(1, (2, 8))
     ops.reshape_and_cache(key, value, *caches, at[:2] % 4 + torch.arange(2, device=x.device) * 4)
     return caches

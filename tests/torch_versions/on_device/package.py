@@ -1,5 +1,9 @@
 """Generated operators beside the parts of torch and torch_npu that they lean on."""
 
+import copy
+import subprocess
+import sys
+
 import ascend_ops
 import pytest
 import torch
@@ -98,6 +102,46 @@ def test_opcheck():
     torch.library.opcheck(ops.mul.out, (a, b), {"out": c})
     torch.library.opcheck(ops.mul_.default, (a, b))
     torch.library.opcheck(ops.step.default, (a, b, c))
+
+
+class Writers(torch.nn.Module):
+    """Every one of WRITERS, ours or PyTorch's, with a parameter and a buffer that is written."""
+
+    def __init__(self, side):
+        super().__init__()
+        self.side, self.weight = side, torch.nn.Parameter(torch.linspace(1, 2, 8), requires_grad=False)
+        self.register_buffer("state", torch.ones(8))
+
+    def forward(self, a, b, c):
+        results = [pair[self.side](a.clone(), b.clone(), c.clone()) for pair in WRITERS.values()]
+        WRITERS["own schema"][self.side](self.state, self.weight, self.weight)
+        return results, WRITERS["two written"][self.side](a * self.state, b, c)
+
+
+LOADER = """if True:
+    import sys
+    sys.modules["opgen"] = None  # so that importing it fails
+    import ascend_ops, torch
+    given, *expected = torch.load(sys.argv[1])
+    for path in sys.argv[2:]:
+        model, arguments = torch.export.load(path).module(), [tensor.npu() for tensor in given]
+        for results in expected:
+            torch.testing.assert_close((model(*arguments), arguments), results, check_device=False)
+"""
+
+
+def test_an_exported_program_runs_in_a_process_without_opgen(tmp_path):
+    rows = torch.export.Dim("rows", min=3)
+    example = tuple(torch.randn(4, 8).npu() for _ in range(3))
+    program = torch.export.export(Writers(0).npu(), example, dynamic_shapes=[{0: rows}] * 3)
+    paths = [tmp_path / name for name in ("data.pt", "as_called.pt2", "functional.pt2")]
+    for each, path in zip((program, program.run_decompositions()), paths[1:], strict=True):
+        assert "ascend_ops" in str(each.graph)
+        torch.export.save(each, path)
+    given, model = [torch.randn(7, 8) for _ in range(3)], Writers(1)
+    arguments = copy.deepcopy(given)
+    torch.save([given, *(copy.deepcopy((model(*arguments), arguments)) for _ in range(2))], paths[0])
+    subprocess.run([sys.executable, "-c", LOADER, *paths], check=True)
 
 
 def test_a_launch_that_fails_raises():
