@@ -23,7 +23,7 @@ class Model(torch.nn.Module):
             ops.sum(x, 1, True, dtype=torch.half),
             ops.topk(x, 2),
             ops.embedding(x, at),
-            ops.arange(0.5, rows, device=x.device),
+            ops.arange(1, rows, dtype=x.dtype, device=x.device),
             under_autocast(ops, x),
         )
 
