@@ -64,6 +64,24 @@ def _likely_lengths(context: Context, length: Node) -> list[int]:
     return sorted(number for number in found if isinstance(number, int))
 
 
+def _equal_length(context: Context, length: Node) -> Node:
+    """The first of the lists that are asserted to be as long, so that going through all takes one set of paths."""
+    facts = [*(check.condition for check in context.checks), *(c for c, holds in context.decided.items() if holds)]
+    conjuncts = in_dependency_order(facts, lambda node: node.operands if node.detail == "logical_and" else ())
+    pairs = [
+        node.operands
+        for node in conjuncts
+        if node.detail == "eq" and all(o.role is Role.QUERY and o.detail.what == "dim" for o in node.operands)
+    ]
+    alike = {length}
+    for _ in pairs:
+        alike.update(*(pair for pair in pairs if alike.intersection(pair)))
+    if len(alike) == 1:
+        return length
+    is_bounded = {each: len(_likely_lengths(context, each)) <= MAX_LENGTHS for each in alike}
+    return min(alike, key=lambda each: (not is_bounded[each], each.detail.position))
+
+
 def turns(context: Context, length: Node, within: range = range(2**62)) -> Iterator[int]:
     """0, 1 and so on below the length. It is lazy, since an error or a `break` may end the loop sooner."""
 
@@ -72,6 +90,7 @@ def turns(context: Context, length: Node, within: range = range(2**62)) -> Itera
 
     known = context.known.settled(length).constant
     if known is None:
+        length = _equal_length(context, length)
         known = next((n for n in range(MAX_LENGTHS + 1) if context.decided.get(has(n))), None)
     if known is not None:
         if known > MAX_ITEMS:

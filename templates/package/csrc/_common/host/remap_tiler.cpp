@@ -66,6 +66,7 @@ public:
         }
         header_.fill[0] = static_cast<int32_t>(shape.fill);
         header_.fill[1] = static_cast<int32_t>(shape.fill >> 32);
+        header_.swapsHalves = shape.swapsHalves;
         header_.rank = static_cast<uint8_t>(rank_);
         header_.elementBytes = static_cast<uint8_t>(size_);
     }
@@ -74,7 +75,7 @@ public:
     {
         const bool isWideFill = header_.fills && header_.fill[0] != header_.fill[1];
         const bool mayGather = !isWideFill && dims_[0].SourceLength() > 0;
-        return mayGather && GatherCycles() < CopyCycles() ? ByGather() : ByCopies();
+        return header_.swapsHalves || (mayGather && GatherCycles() < CopyCycles()) ? ByGather() : ByCopies();
     }
 
 private:
@@ -185,7 +186,7 @@ private:
         const int64_t source =
             RoundUp((extent - 1) * header.source.pitch + header.source.span, kBlockBytes) + 2 * kBlockBytes;
         const int64_t target = RoundUp(extent * header.target.pitch, kBlockBytes);
-        const int64_t staged = size_ == 1 ? 2 * (source + target) : 0;
+        const int64_t staged = size_ == 1 ? 2 * (source + target) : header.swapsHalves ? target : 0;
         const int64_t scratch = std::max(3 * RoundUp(period * slabLanes, blockLanes) * kLaneBytes, staged);
         if (target > kRemapLanes * size_ || source > kRemapSourceBytes / (size_ == 1 ? 2 : 1) ||
             2 * (source + target) + target / size_ * kLaneBytes + scratch > kRemapUbBytes) {
@@ -291,6 +292,17 @@ RemapShape::RemapShape(const std::vector<RemappedDim>& given, int64_t givenBytes
     const bool isElement = dims[0].Length() == 1 && dims[0].SourceLength() == 1 && dims.size() > 1 &&
                            dims[1].sourceStride == elementBytes && dims[1].targetStride == elementBytes;
     dims.erase(dims.begin(), dims.begin() + isElement);
+
+    // Gather is no quicker for halves than for words, so those that are only reversed go in pairs.
+    IndexRun& first = dims[0].runs[0];
+    const auto isWords = [](const RemappedDim& dim) { return (dim.sourceStride | dim.targetStride) % kLaneBytes == 0; };
+    swapsHalves = elementBytes == 2 && dims[0].runs.size() == 1 && first.step == -1 && first.Last() == 0 &&
+                  first.length % 2 == 0 &&
+                  std::all_of(dims.begin() + 1, dims.end(), isWords);
+    if (swapsHalves) {
+        first = {first.length / 2, first.length / 2 - 1, -1};
+        dims[0].sourceStride = dims[0].targetStride = elementBytes = kLaneBytes;
+    }
 }
 
 RemapTiling TileRemap(const RemapShape& shape, int cores) { return RemapTiler(shape, cores).Tiling(); }

@@ -38,6 +38,7 @@ struct RemapShape {
 
     std::vector<RemappedDim> dims;
     int64_t elementBytes = 1;
+    bool swapsHalves = false;  // an element is a pair of those that are flipped
     uint64_t fill;  // eight bytes of filled elements
 };
 

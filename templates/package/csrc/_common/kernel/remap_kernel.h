@@ -161,7 +161,8 @@ private:
         CopyPieces<Direction::kIn>(in[kBlockBytes + place], source, isOneRun ? 1 : slabs,
                                    isOneRun ? span : slab.span, stride, slab.pitch, header_.bypassesL2);
         inQueue_.EnQue(in);
-        if (!hasOffsets_) {
+        const bool isInOrder = header_.cut == 0 && run.step == 1 && !header_.swapsHalves;
+        if (!hasOffsets_ && !isInOrder) {
             RemapOffsets(header_, offsets_, scratch_).Build(dims_, run);
             hasOffsets_ = true;
         }
@@ -171,8 +172,13 @@ private:
         }
         VectorBarrier();
         const auto offsets = As<uint32_t>(offsets_);
-        if (header_.elementBytes == sizeof(float)) {
+        if (isInOrder) {
+            AscendC::Adds(As<int16_t>(out), As<int16_t>(in[kBlockBytes]), int16_t{0}, CeilDiv(bytes, 2));
+        } else if (header_.elementBytes == sizeof(float)) {
             AscendC::Gather(As<float>(out), As<float>(in), offsets, place - missing, bytes / sizeof(float));
+            if (header_.swapsHalves) {
+                SwapHalves(As<uint32_t>(out), bytes / kLaneBytes);
+            }
         } else if (header_.elementBytes == sizeof(half)) {
             AscendC::Gather(As<half>(out), As<half>(in), offsets, place - missing, bytes / sizeof(half));
         } else {  // dav-2201 gathers no bytes, and a half holds one exactly
@@ -185,6 +191,16 @@ private:
             AscendC::Cast(out, gathered, AscendC::RoundMode::CAST_RINT, bytes);
         }
         inQueue_.FreeTensor(in);
+    }
+
+    __aicore__ inline void SwapHalves(const AscendC::LocalTensor<uint32_t>& words, uint32_t count) const
+    {
+        VectorBarrier();
+        AscendC::ShiftLeft(As<uint32_t>(scratch_), words, 16u, count);
+        VectorBarrier();
+        AscendC::ShiftRight(words, words, 16u, count);
+        VectorBarrier();
+        AscendC::Add(As<int32_t>(words), As<int32_t>(words), scratch_, count);
     }
 
     const RemapHeader& header_;

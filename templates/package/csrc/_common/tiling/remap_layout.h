@@ -45,6 +45,7 @@ struct RemapHeader {
     uint8_t period;        // so many slabs of the target fill whole blocks of offsets
     uint8_t elementBytes;  // 1, 2 or 4
     bool gathers;          // otherwise a tile is some rows of a run, which only copies move
+    bool swapsHalves;      // an element is a pair of those that are flipped
     bool fills;
     bool bypassesL2;
 };
