@@ -16,7 +16,9 @@ from opgen.errors import OpgenError
 SPECS = Path(__file__).resolve().with_name("rearrangements")
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("ops", nargs="*", metavar="OP", help="default: all")
     parser.add_argument("--soc", help="the chip (default: the catalog's first)")
     options = parser.parse_intermixed_args()

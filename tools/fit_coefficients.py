@@ -284,6 +284,37 @@ def fits() -> Iterator[Fit]:
     )
 
 
+def _quantile_square(depth: Any) -> Any:
+    """erfinv(x)^2 / x^2, where 1 - x is too small for that formula."""
+    with mp.workprec(2 * FIT_PRECISION):
+        return erfinv_ratio_squared(depth)
+
+
+def bessel_fits(order: int) -> Iterator[Fit]:
+    def series(x: Any) -> Any:
+        return mp.besseli(order, x) / (x / 2) ** order
+
+    def scaled(t: Any) -> Any:
+        return mp.besseli(order, 1 / t) * mp.exp(-1 / t) / mp.sqrt(t)
+
+    yield series_fit(f"I{order}", f"I{order}(x) / (x / 2)^{order} = 1 + s P(s)", (0, 9), of_square(series), 5)
+    meaning = f"I{order}(x) exp(-x) sqrt(x) = P(1 / x)"
+    yield Fit(f"I{order}_LARGE", meaning, (0, 0.334), scaled, lambda t: 2.5, 9)
+
+
+def special_fits() -> Iterator[Fit]:
+    yield Fit(
+        "NORMAL_QUANTILE",
+        "(erfinv(x) / x)^2 = w + P(log(w)), with w = -log(1 - s)",
+        (2.77, 4.64),
+        lambda v: _quantile_square(mp.exp(v)) - mp.exp(v),
+        lambda v: mp.exp(-v) / 2,
+        5,
+    )
+    for order in (0, 1):
+        yield from bessel_fits(order)
+
+
 def rough_fits() -> Iterator[Fit]:
     yield Fit(
         "ROUGH_SIN",
@@ -450,7 +481,7 @@ def render() -> str:
         "",
     ]
     with mp.workprec(FIT_PRECISION):
-        for fit in (*fits(), *rough_fits()):
+        for fit in (*fits(), *special_fits(), *rough_fits()):
             whole, numerator, denominator, error = solve_divided(fit) if fit.divided else ([], *solve(fit))
             lines.append(f"# {fit.meaning}; error {error * 2**24:.2f}")
             if whole:

@@ -107,6 +107,7 @@ LANE = {
     Op.BITCAST: "opgen::lane::Bitcast<{type}>({0})",
     Op.CHOOSE: "{0} ? {1} : {2}",
     Op.INTEGER_POWER: "opgen::lane::IntegerPower({0}, {1}, {2}, {3}, {detail})",
+    Op.INTEGER_GCD: "opgen::lane::IntegerGcd({0}, {1}, {2}, {3}, {detail})",
 }
 ROUNDINGS = {
     Rounding.NEAREST: "std::nearbyint",

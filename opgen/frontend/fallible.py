@@ -40,6 +40,8 @@ def _enough(slots: Slots, node: Node) -> _Read:
         return _Read.COLUMNS if dim is constant(0) and indexing is not Indexing.ALONG else _Read.WHOLE
     if name == "_checked_index":
         return _Read.COLUMNS
+    if name == "_checked_value":
+        return _Read.WHOLE
     if name not in _DIVISIONS or node.common.lowest is Category.FLOAT:
         return _Read.NOTHING
     divisor = node.operands[1]
@@ -53,6 +55,8 @@ def harmless_operands(node: Node) -> Iterator[tuple[int, Node]]:
     name = node.detail.name if node.role is Role.PRIMITIVE else ""
     if _may_miss(node) or name == "_checked_index":
         yield int(node.role is Role.LOOKUP), constant(0)
+    elif name == "_checked_value":
+        yield 1, constant(False)
     elif name in _DIVISIONS and node.common.lowest is not Category.FLOAT:
         yield 1, constant(1)
 

@@ -65,8 +65,11 @@ def _likely_lengths(context: Context, length: Node) -> list[int]:
 
 
 def _equal_length(context: Context, length: Node) -> Node:
-    """The first of the lists that are asserted to be as long, so that going through all takes one set of paths."""
-    facts = [*(check.condition for check in context.checks), *(c for c, holds in context.decided.items() if holds)]
+    """The first of the lists that must be as long, so that they share their paths."""
+    facts = [
+        *(check.condition for check in context.checks),
+        *(c for c, holds in context.decided.items() if holds),
+    ]
     conjuncts = in_dependency_order(facts, lambda node: node.operands if node.detail == "logical_and" else ())
     pairs = [
         node.operands

@@ -81,6 +81,7 @@ class Op(QuickEnum):
     # Routines in the generated headers
     NARROW = "narrow"  # round or wrap to a dtype that is known only at the call
     INTEGER_POWER = "integer_power"  # one word of a 64-bit power, lane by lane
+    INTEGER_GCD = "integer_gcd"  # ... and of a greatest common divisor
 
     # Only once planned: it stops the kernel. In an ATVOSS graph, its operands are a result and the bad lanes.
     TRAP = "trap"
@@ -95,6 +96,7 @@ class Op(QuickEnum):
 
 COMPARISONS = frozenset([Op.EQUAL, Op.LESS, Op.LESS_EQUAL])
 REDUCING = frozenset([Op.REDUCE, Op.REDUCED_LANES, Op.REDUCE_INT64_PRODUCT, Op.PICK, Op.FIND, Op.SCAN_END])
+ON_SCALAR_UNIT = frozenset([Op.INTEGER_POWER, Op.INTEGER_GCD])
 SCANNING = frozenset([Op.SCAN, Op.SCAN_INT64])
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from opgen.ir.expressions import Expr, Not, aliases_of
-from opgen.ir.instructions import Op
+from opgen.ir.instructions import ON_SCALAR_UNIT, Op
 from opgen.ir.kernel import Barrier, Block, Call, Comment, Compute, If, Let, QueueOp, Return, Statement
 
 # The scalar unit waits for these, and so for all before them.
-_AWAITED = (Op.ANY, Op.INTEGER_POWER)
+_AWAITED = (Op.ANY, *ON_SCALAR_UNIT)
 _Path = frozenset[tuple[Expr, bool]]
 
 

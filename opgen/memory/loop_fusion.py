@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from opgen.graphs import in_dependency_order
-from opgen.ir.instructions import REDUCING, SCANNING, Kind, Op
+from opgen.ir.instructions import ON_SCALAR_UNIT, REDUCING, SCANNING, Kind, Op
 from opgen.ir.loops import Access, Loop
 from opgen.ir.routine import Buffer, Move, Routine, Space, Step
 from opgen.ir.sources import Label
@@ -18,7 +18,7 @@ from opgen.ir.values import Guard, Value
 from opgen.memory.order import excludes, in_lanes
 from opgen.memory.registers import Task, fits, hardware_loop
 
-BETWEEN_LOOPS = REDUCING | SCANNING | {Op.BROADCAST, Op.CHOOSE, Op.ANY, Op.TRAP, Op.INTEGER_POWER}
+BETWEEN_LOOPS = REDUCING | SCANNING | {Op.BROADCAST, Op.CHOOSE, Op.ANY, Op.TRAP, *ON_SCALAR_UNIT}
 _Room = tuple[Space, int]
 
 

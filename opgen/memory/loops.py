@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import and_, or_
 
-from opgen.ir.instructions import Op
+from opgen.ir.instructions import ON_SCALAR_UNIT, Op
 from opgen.ir.loops import Access, Loop
 from opgen.ir.program import Form, Program
 from opgen.ir.routine import Output, Routine
@@ -66,7 +66,7 @@ def _tasks(variant: Variant) -> list[Task]:
 
 def _first_run(tasks: list[Task]) -> list[Task]:
     """As long as the registers allow. An instruction for the scalar unit stands alone."""
-    most = next((at for at, task in enumerate(tasks) if task.op is Op.INTEGER_POWER), len(tasks))
+    most = next((at for at, task in enumerate(tasks) if task.op in ON_SCALAR_UNIT), len(tasks))
     return tasks[: max(longest_fitting(most, lambda count: tasks[:count]), 1)]
 
 
@@ -83,7 +83,7 @@ def path_of(variant: Variant, is_usual: bool = False) -> Path:
     runs, fitting = [], _cut(_tasks(variant))
     for run in (chain for whole in fitting for chain in in_short_chains(whole)) if is_usual else fitting:
         # The scalar unit's routine takes planes only.
-        if run[0].op is Op.INTEGER_POWER and (numbers := [v for v in run[0].operands if v.uniform]):
+        if run[0].op in ON_SCALAR_UNIT and (numbers := [v for v in run[0].operands if v.uniform]):
             runs.append([Task(Access.STORE, number) for number in dict.fromkeys(numbers)])
         runs.append(run)
     last_run = {in_lanes(v): at for at, run in enumerate(runs) for task in run for v in task.operands}
@@ -100,7 +100,7 @@ def path_of(variant: Variant, is_usual: bool = False) -> Path:
 
     stages: list[Loop | Value] = []
     for at, run in enumerate(runs):
-        if run[0].op is Op.INTEGER_POWER:
+        if run[0].op in ON_SCALAR_UNIT:
             home(run[0].value, at)
             stages.append(run[0].value)
             continue

@@ -12,7 +12,7 @@ from itertools import count
 from typing import NamedTuple
 
 from opgen.graphs import in_dependency_order
-from opgen.ir.instructions import REDUCING, SCANNING, Kind, Op
+from opgen.ir.instructions import ON_SCALAR_UNIT, REDUCING, SCANNING, Kind, Op
 from opgen.ir.loops import Access, Loop
 from opgen.ir.program import Program
 from opgen.ir.routine import Buffer, Output, Routine, Space
@@ -22,7 +22,7 @@ from opgen.memory.allocate import input_planes
 from opgen.memory.order import in_lanes, schedule
 from opgen.memory.registers import Task, hardware_loop
 
-_NEED_TILES = (REDUCING | SCANNING | {Op.ANY, Op.INTEGER_POWER}) - {Op.REDUCE, Op.REDUCED_LANES}
+_NEED_TILES = (REDUCING | SCANNING | {Op.ANY, *ON_SCALAR_UNIT}) - {Op.REDUCE, Op.REDUCED_LANES}
 _REDUCTIONS = (Op.ADD, Op.MAX, Op.MIN, ROUGH_MEAN)
 _SLOW = (Op.DIV, Op.SQRT, Op.EXP, Op.LOG)
 _MOST_REPEATED = 2  # instructions

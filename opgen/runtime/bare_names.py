@@ -18,6 +18,11 @@ _PYTHONS_OWN = frozenset(
     "float int bool len tuple list range zip enumerate reversed map slice divmod isinstance".split()
 )
 _BUILTINS = frozenset("abs all any max min pow round sum".split())
+# Their namesakes in torch take other arguments.
+_OF_FUNCTIONAL = """
+    batch_norm instance_norm group_norm binary_cross_entropy_with_logits kl_div poisson_nll_loss
+    hinge_embedding_loss margin_ranking_loss cosine_embedding_loss triplet_margin_loss
+""".split()
 _HOMES = (torch, F, torch.special, torch.linalg, Tensor)
 _SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _NUMBERS = (int, float, *_SYMBOLS)
@@ -114,6 +119,9 @@ _OWN_ARGUMENTS: dict[str, Function] = {
     "prod": _prod,
     "var": _dispersion(torch.var),
     "std": _dispersion(torch.std),
+    "var_mean": _dispersion(torch.var_mean),
+    "std_mean": _dispersion(torch.std_mean),
+    **{name: getattr(F, name) for name in _OF_FUNCTIONAL},
     "sort": _ordering(torch.sort),
     "argsort": _ordering(torch.argsort),
     "median": lambda input, dim=None, keepdim=False: input.median(*(() if dim is None else (dim, keepdim))),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from opgen.chips import DAV_2201
 from opgen.dtypes import Dtype
 from opgen.ir.expressions import Expr, Position, Scalar, Storage, Var, aligned_up, evaluate
-from opgen.ir.instructions import Op
+from opgen.ir.instructions import ON_SCALAR_UNIT, Op
 from opgen.ir.program import Form
 from opgen.ir.routine import Space
 from opgen.memory.layout import Queue, Region, UbLayout
@@ -95,7 +95,7 @@ class ElementwiseMemory:
             return False
         if isinstance(routine, LoopRoutine):
             return any(path.watches or path.stages[1:] for path in routine.paths)
-        waits = any(step.op in (Op.ANY, Op.TRAP, Op.INTEGER_POWER) for step in routine.steps)
+        waits = any(step.op in (Op.ANY, Op.TRAP, *ON_SCALAR_UNIT) for step in routine.steps)
         return waits or len(routine.steps) > _ISSUE_DEPTH or isinstance(routine, CustomRoutine)
 
     def _region(self, buffer: tuple[Space, int]) -> Region:

@@ -8,7 +8,7 @@ from opgen.chips import Arch
 from opgen.dtypes import Dtype
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node
-from opgen.ir.instructions import REDUCING, Op
+from opgen.ir.instructions import ON_SCALAR_UNIT, REDUCING, Op
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.program import Program
 from opgen.ir.routine import Routine
@@ -125,7 +125,7 @@ class RowSpecialisation:
     def cuts_rows(self) -> bool:
         """Whether a tile may be a piece of a row: the vector unit computes each element by itself."""
         values = in_dependency_order(self.routine.program.roots, lambda value: value.operands)
-        is_apart = all(value.op not in REDUCING | {Op.ANY, Op.INTEGER_POWER} for value in values)
+        is_apart = all(value.op not in REDUCING | {Op.ANY, *ON_SCALAR_UNIT} for value in values)
         inputs = len(self.routine.inputs)
         whole = {*self.accesses[:inputs]} - {Access.PER_ROW} | {*self.accesses[inputs:]}
         is_plain = whole == {Access.ROWS} and not self.in_groups

@@ -13,7 +13,7 @@ from opgen.ir.expressions import (
     viewed,
 )
 from opgen.ir.graph import FIRST_SLOT, Node
-from opgen.ir.instructions import Kind, Op
+from opgen.ir.instructions import ON_SCALAR_UNIT, Kind, Op
 from opgen.ir.kernel import Call, Compute, Statement
 from opgen.ir.routine import Move, Step
 from opgen.ir.slots import IOTAS, ShapeOp
@@ -29,7 +29,7 @@ from opgen.schedule.vector_functions import LoopBuilder, LoopTensor
 ROW_SCRATCH = "between rows and their reductions"  # an alias
 _SPECIAL_REDUCTIONS = {ROUGH_MEAN: "RoughMean", SQUARES: "SumSquares"}
 # The scalar unit would meet whatever the padding holds.
-_READ_BY_SCALAR_UNIT = (Op.ANY, Op.INTEGER_POWER)
+_READ_BY_SCALAR_UNIT = (Op.ANY, *ON_SCALAR_UNIT)
 
 
 def root_stem(names: OperatorNames, slot: int) -> str:

@@ -38,6 +38,7 @@ _EXPRESSIONS = {
     Op.CHOOSE: "{0} ? {1} : {2}",
     Op.ANY: "{0} > 0.0f",
     Op.INTEGER_POWER: "simt::IntegerPower({0}, {1}, {2}, {3}, {detail})",
+    Op.INTEGER_GCD: "simt::IntegerGcd({0}, {1}, {2}, {3}, {detail})",
 }
 _ROUNDINGS: dict[object, tuple[str, str]] = {
     Rounding.NEAREST: ("rintf", "rn"),

@@ -35,6 +35,7 @@ _FUNCTIONS: dict[Op | Move, Spelling] = {
     Op.FUSED_MUL_ADD: Spelling("AscendC::FusedMulAdd"),
     Op.NARROW: Spelling("opgen::Narrow", "narrow"),
     Op.INTEGER_POWER: Spelling("opgen::IntegerPower", "scalar_reads"),
+    Op.INTEGER_GCD: Spelling("opgen::IntegerGcd", "scalar_divisors"),
     Op.ANY: Spelling("opgen::AnyReaches", "scalar_reads"),
     Move.COPY: Spelling("opgen::Copy", "bits"),
     Move.FILL: Spelling("AscendC::Duplicate"),

@@ -21,12 +21,14 @@ SPECIAL_CALLS = {
     "round": ["round(x)", "round(x, decimals=2)", "round(x, decimals=-1)"],
     "div": ["x / y", "div(x, y, rounding_mode='trunc')"],
     "pow": ["x ** y", "x ** 3", "x ** -0.5", "x ** -2"],
+    "i0": ["i0(x)", "i0e(x)", "i1e(x)", "erfcx(x.float())", "ndtri(x.float())"],
     "logit": ["logit(x)", "logit(x, 0.125)"],
     "gelu": ["gelu(x)", "gelu(x, 'tanh')"],
 }
 INTEGER_CALLS = """x+y x-y x*y -x abs(x) sign(x) x//y x%y fmod(x,y) div(x,y,rounding_mode='trunc') x**(y&7)
     x&y x|y x^y ~x x<<y x>>y maximum(x,y) fmin(x,y) relu(x) heaviside(x,y) x<y x==3 floor(x) add(x,y,alpha=3)
-    (x*2.5).to(x.dtype) (x*y).char() x.half() (x>0)+(y>0) ~(x>0) (x>0)*(y>0) logical_xor(x,y)""".split()
+    (x*2.5).to(x.dtype) (x*y).char() x.half() (x>0)+(y>0) ~(x>0) (x>0)*(y>0) logical_xor(x,y)
+    gcd(x,y)""".split()
 # The last four of each sixteen are real, since a result cannot be complex on one path and real on another.
 COMPLEX_CALLS = """x+y x-y x*y x/y -x reciprocal(x) sqrt(x) rsqrt(x) exp(x) log(x) sin(x) cos(x)
     abs(x) x==y x!=y isnan(x)

@@ -125,8 +125,8 @@ def test_promotion_is_pytorchs():
 
 def test_the_ai_cpu_has_every_function_that_a_formula_can_reach():
     code = "".join(text for path, text in folder_of("sqrt", "aicpu").files.items() if "/cpu/" in path)
-    never_elementwise = {"checked_index", "class_weights"}
-    lowered = (IN_FLOATS | IN_INTEGERS).keys() - {"pow", "trigamma", *never_elementwise}
+    checks = {"checked_index", "checked_value"}
+    lowered = (IN_FLOATS | IN_INTEGERS).keys() - {"pow", "trigamma", *checks}
     for function in library().values():
         if function.is_primitive and function.name.lstrip("_") in lowered and "_slope" not in function.name:
             node = Node(Role.PRIMITIVE, function, (), None, frozenset(), None)

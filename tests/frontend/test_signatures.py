@@ -46,6 +46,19 @@ SAMPLES = {
 }
 BY_NAME = {"condition": ["m"], "mask": ["m"], "index": ["i"], "indices": ["i"], "num_classes": ["3"]}
 ALONG = {"index": ["i[None]", "i[:2, None]", "i"], "dim": ["0", "-1"]}
+BY_CHANNEL = {
+    "input": ["x[..., None] * w", "x"],
+    **{
+        key: ["w", "w", "w", "None", "None", "w[:2]"]
+        for key in "weight bias running_mean running_var".split()
+    },
+}
+# PyTorch writes these with several functions, each of which rounds to its own operands' dtype.
+COMPOSITES = """
+    binary_cross_entropy_with_logits cosine_embedding_loss cosine_similarity gaussian_nll_loss kl_div
+    multilabel_soft_margin_loss poisson_nll_loss hinge_embedding_loss margin_ranking_loss pairwise_distance
+    triplet_margin_loss triplet_margin_with_distance_loss huber_loss soft_margin_loss
+""".split()
 BY_FUNCTION = {
     "matmul": {"other": ["y.T", "w", "z", "y", "y.T[None]"]},
     "mm": {"mat2": ["y.T", "y", "w"]},
@@ -58,6 +71,18 @@ BY_FUNCTION = {
         loss: {"target": ["i[:2]", "i[1:].byte()", "i", "x"], "weight": ["None", "w", "w[:2]"]}
         for loss in ("nll_loss", "cross_entropy")
     },
+    **{name: {"other": ["i + 5", "y"]} for name in ("gcd", "lcm")},
+    "binary_cross_entropy": {"input": ["x / 16 + 0.5", "x"], "target": ["y / 8", "y", "w / 4"]},
+    "multi_margin_loss": {
+        "target": ["i[:2]", "i[:2] * 3", "i"],
+        "weight": ["None", "w"],
+        "p": ["1", "2", "0"],
+    },
+    "multilabel_margin_loss": {"input": ["x", "x[0]"], "target": ["m * 3 - 1", "i - 1", "i * 3", "i"]},
+    "cosine_embedding_loss": {"target": ["i[:2] * 2 - 1", "w[:2]", "z"], "input2": ["y", "w"]},
+    "group_norm": {**BY_CHANNEL, "input": ["x[..., None] * w"], "num_groups": ["1", "3", "2", "0"]},
+    "instance_norm": BY_CHANNEL,
+    "batch_norm": BY_CHANNEL,
     "bincount": {"input": ["i", "x"], "weights": ["None", "w", "w[:2]"], "minlength": ["2", "4"]},
     "gather": ALONG,
     "index_put": {"indices": ["(i,)", "(i, i)", "[i[:1], i + 1]"], "values": ["z", "w", "y"]},
@@ -122,6 +147,7 @@ def operator_of(text, writes):
 def verdict(key, text, first="float32", others=None, s=0):
     """None if the formula is refused at its line, and otherwise how it differs from PyTorch."""
     text += "[0]" * (key[1] in ("chunk", "split", "unbind"))
+    text = f"torch.stack({text})" if key[1] in ("var_mean", "std_mean") else text
     operator = operator_of(text, key[1].endswith("_"))
     if not operator and key[1] in WITH_INDICES:
         operator = operator_of(text := f"{text}.indices", False)
@@ -135,6 +161,7 @@ def verdict(key, text, first="float32", others=None, s=0):
     return difference(
         lambda: run(operator, torch.zeros(()), s, *tensors.values()),
         lambda: in_python(zeroed, s=s, **tensors),
+        has_halves=key[1] in COMPOSITES and not {first, others}.isdisjoint(["float16", "bfloat16"]),
     )
 
 
@@ -208,10 +235,11 @@ def test_the_names_for_error_messages_are_pytorchs():
 def test_each_overload_is_pytorchs(key, exhaustive):
     for overload in overloads()[key]:
         count = (2 + 4 * (len(overload.types) - 1) ** 2) * (10 if exhaustive else 1)
+        count = min(count, 30) if key[1] in COMPOSITES and not exhaustive else count
         texts = [
             call_text(key, *call) for call in declared_calls(key, overload, random.Random(0), count + 50)
         ]
-        dtype = "int64" if "bitwise" in key[1] else "float32"
+        dtype = "int64" if "bitwise" in key[1] or key[1].rstrip("_") in ("gcd", "lcm") else "float32"
         valid = itertools.islice((text for text in texts if has_value(text, dtype)), 3)
         verdicts = {text: verdict(key, text, dtype) for text in sorted({*texts[:count], *valid})}
         assert_none_differs(verdicts)
@@ -244,7 +272,8 @@ def test_it_takes_the_dtypes_that_pytorch_takes_and_gives_its_dtype(key, exhaust
     for overload in overloads()[key]:
         for call in declared_calls(key, overload, random.Random(1), 30 if exhaustive else 2):
             text = call_text(key, *call)
-            mixes = itertools.product(DTYPES, DTYPES if {*"ywz"} & set(names_in(text)) else [None])
+            dtypes = ["float32", "float16", "int32"] if key[1] in COMPOSITES and not exhaustive else DTYPES
+            mixes = itertools.product(dtypes, dtypes if {*"ywz"} & set(names_in(text)) else [None])
             verdicts |= {(text, *mix): verdict(key, text, *mix) for mix in mixes}
     assert_none_differs(verdicts)
 

@@ -14,7 +14,7 @@ from opgen.ir.values import constant, load, parameter
 from opgen.mathlib.integers import INTEGER_FUNCTIONS, Wide, is_nonzero, select, wide_constant, widen
 
 UNARY = ["neg", "abs", "sign", "relu", "signbit", "bitwise_not"]
-BINARY = sorted(INTEGER_FUNCTIONS.keys() - UNARY)
+BINARY = sorted(INTEGER_FUNCTIONS.keys() - {*UNARY, "euclid"})
 DIVISIONS = ["floor_divide", "trunc_divide", "remainder", "fmod"]
 SHIFTS = ["bitwise_left_shift", "bitwise_right_shift"]
 both_widths = pytest.mark.parametrize("dtype", [np.int32, np.int64])
@@ -250,3 +250,14 @@ def test_short_integers_divide_in_one_step(name, form):
             lambda a, b: INTEGER_FUNCTIONS[name](a, b, is_short=True), (every, divisor), ("load", form), seed
         )
         np.testing.assert_array_equal(got, expected(name, every, divisor))
+
+
+@both_widths
+@pytest.mark.parametrize("bits", [1, 7, 15, 31, 63])
+def test_only_numbers_beyond_31_bits_need_the_scalar_unit_for_their_divisor(monkeypatch, dtype, bits):
+    rng, top = np.random.default_rng(bits), min(2**bits, np.iinfo(dtype).max)
+    a, b = (rng.integers(0, top, 4096, dtype) >> rng.integers(0, 2, 4096, dtype) * (bits // 2) for _ in "ab")
+    a[::3] = a[::3] // 6 * 6
+    monkeypatch.setitem(MEANINGS, Op.INTEGER_GCD, lambda *words: np.full_like(words[0], -1))
+    got = run(INTEGER_FUNCTIONS["euclid"], [a, b], ("load", "load"), 1)
+    np.testing.assert_array_equal(got, np.where((a | b) < 2**31, np.gcd(a, b), -1))

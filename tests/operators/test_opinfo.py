@@ -6,6 +6,7 @@ Without --exhaustive, it takes every sample input and a part of the smaller refe
 import collections
 import itertools
 import json
+import math
 import warnings
 from functools import partial
 
@@ -226,11 +227,24 @@ def test_only_fused_operators_lack_an_opinfo(infos):
     assert set(catalog_files()) - set(infos) == WITHOUT_OPINFO
 
 
+REFUSED = ("float64", "a diagonal", "through a mask", "running statistics")
+FUNCTIONAL = """
+    pixel_shuffle pixel_unshuffle group_norm instance_norm batch_norm prelu cosine_similarity
+    pairwise_distance smooth_l1_loss huber_loss binary_cross_entropy binary_cross_entropy_with_logits
+    kl_div poisson_nll_loss gaussian_nll_loss soft_margin_loss multilabel_soft_margin_loss
+    hinge_embedding_loss margin_ranking_loss cosine_embedding_loss triplet_margin_loss multi_margin_loss
+    multilabel_margin_loss
+""".split()
 # These have no entry in the catalog, or one with fewer arguments, so their graphs are evaluated.
 IN_FORMULAS = {
     **{name: f"torch.{name}" for name in "matmul mm bmm mv dot outer roll flip movedim".split()},
     **{name: f"F.{name}" for name in ("linear", "pad")},
     **{name: f"t0.{name}" for name in "repeat new_zeros new_ones new_full T mT".split()},
+    **{name: f"torch.{name}" for name in "tile fliplr flipud diag diag_embed diagonal trace nansum".split()},
+    **{name: f"torch.{name}" for name in "var_mean std_mean gcd lcm angle i0".split()},
+    **{name: f"torch.special.{name}" for name in "i0e i1 i1e entr erfcx ndtr ndtri log_ndtr".split()},
+    **{name: f"F.{name}" for name in FUNCTIONAL},
+    "unfold": "F.unfold",
     "einsum": "torch.einsum",
     **{name: f"torch.{name}" for name in "index_select index_fill index_put take scatter".split()},
     **{name: f"torch.{name}" for name in ("bucketize", "searchsorted")},
@@ -247,7 +261,7 @@ def _as_formula(name, sample):
             return f"t{len(tensors) - 1}"
         if isinstance(value, tuple | list):
             return f"({''.join(spelt(item) + ', ' for item in value)})"
-        return repr(value)
+        return f"float('{value}')" if value in (math.inf, -math.inf) else repr(value)
 
     values = [sample.args[0], sample.input] if name == "einsum" else [sample.input, *sample.args]
     texts = [spelt(value) for value in values][IN_FORMULAS[name].startswith("t0") :]
@@ -256,20 +270,32 @@ def _as_formula(name, sample):
 
 
 @pytest.mark.parametrize("name", IN_FORMULAS)
-def test_samples_in_a_formula(infos, name):
-    info = next(info for info in infos[name] if info.variant_test_name in ("", "constant"))
-    faults, compared = [], 0
-    for sample in info.sample_inputs("cpu", torch.float32):
+def test_samples_in_a_formula(infos, name, exhaustive):
+    variants = ("", "constant", "reflect", "replicate", "replicate_negative", "circular")
+    own = [info for info in infos[name] if info.variant_test_name in variants and info.name != "unfold"]
+    own = own if name == "pad" else own[:1]
+    faults, compared, dtype = [], 0, torch.int32 if name in ("gcd", "lcm") else torch.float32
+    for sample in (
+        sample
+        for info in own
+        for sample in itertools.islice(
+            info.sample_inputs("cpu", dtype),
+            40 if name in (*FUNCTIONAL, "unfold") and not exhaustive else None,
+        )
+    ):
+        if name == "batch_norm" and sample.input.dim() < 2:  # PyTorch reads a size that is not there
+            continue
         text, tensors = _as_formula(name, sample)
         integers = {
             key: ["int64", "int32"] for key, t in tensors.items() if t.dtype in (torch.int64, torch.int32)
         }
         integers |= {key: ["bool"] for key, t in tensors.items() if t.dtype is torch.bool}
         try:
-            blank = loaded(f"op(Tensor {', Tensor '.join(tensors)}) -> Tensor", arg_dtypes=integers)
+            results = "(Tensor, Tensor)" if name.endswith("_mean") else "Tensor"
+            blank = loaded(f"op(Tensor {', Tensor '.join(tensors)}) -> {results}", arg_dtypes=integers)
             operator = analysed(blank, text)
         except SpecError as error:
-            assert any(reason in str(error) for reason in ("float64", "a diagonal", "through a mask")), text
+            assert any(reason in str(error) for reason in REFUSED), text
             continue
         compared += 1
         with warnings.catch_warnings(action="ignore"):

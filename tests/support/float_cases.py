@@ -139,6 +139,8 @@ CASES = (
     Case("sinc", sinc, 4),
     *(named(name, 4) for name in ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")),
     *(named(name, 4) for name in ("erf", "erfc", "erfinv")),
+    *(named(name, 4) for name in ("erfcx", "ndtri")),
+    *(named(name, 6) for name in ("i0e", "i1e")),
     *(named(name, 4, domain=lambda x: ~(x < 0)) for name in ("lgamma", "digamma")),
     named("lgamma", 16, **NEGATIVE_ARGUMENTS),
     named("digamma", 16, **NEGATIVE_ARGUMENTS),

@@ -26,9 +26,23 @@ def checked_index(index, count):
     return index
 
 
+def checked_value(value, is_wrong):
+    if is_wrong.any():
+        raise ValueError("a value is outside its domain")
+    return value
+
+
+def euclid(a, b):
+    while a.any():
+        a, b = torch.where(a == 0, a, b.fmod(a.masked_fill(a == 0, 1))), torch.where(a == 0, b, a)
+    return b
+
+
 PRIMITIVES = {
+    "_checked_value": checked_value,
+    "_euclid": euclid,
     "_checked_index": checked_index,
-    "_class_weights": lambda weight: weight,
+    "_fixed_operand": lambda weight: weight,
     "_true_divide": torch.div,
     "_trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),
     "_add_scaled": lambda a, b, alpha: a + b * alpha,
@@ -202,6 +216,9 @@ class Call:
             case ShapeOp.PRODUCTS:
                 torch.empty(operands[0], device="meta")
                 return tuple(map(math.prod, paired(*operands)))
+            case ShapeOp.UNIT_DIMS:
+                own = (1,) * len(operands[1]) + operands[0]
+                return tuple(dim for dim in range(-len(operands[1]), 0) if own[dim] == 1)
             case ShapeOp.TOTALS:
                 torch.empty(operands[0] * operands[1], device="meta")
                 return tuple(sum(operands[0][:count]) for count in range(len(operands[0]) + 1))
@@ -429,7 +446,7 @@ def _told(outcome):
     return ", ".join(f"{t.dtype} {t.tolist()}" if torch.is_tensor(t) else repr(t) for t in outcome)
 
 
-def difference(found, expected):
+def difference(found, expected, has_halves=False):
     """Each is a function that gives tensors or raises. Gives "" if they agree."""
     outcomes = []
     for function in (found, expected):
@@ -445,7 +462,8 @@ def difference(found, expected):
         )
     for ours, theirs in zip(*outcomes, strict=True):
         # PyTorch rounds each step of a 16-bit function, which the graph does not.
-        tolerance = 0.05 if ours.dtype in (torch.float16, torch.bfloat16) else 1e-5 * ours.is_floating_point()
+        is_rounded = has_halves or ours.dtype in (torch.float16, torch.bfloat16)
+        tolerance = (0.05 if is_rounded else 1e-5) * ours.is_floating_point()
         try:
             torch.testing.assert_close(ours, theirs, rtol=tolerance, atol=tolerance, equal_nan=True)
         except (AssertionError, TypeError):

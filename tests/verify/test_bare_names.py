@@ -13,6 +13,7 @@ VALUES = {
     **dict.fromkeys(TENSORS, X),
     **dict.fromkeys(["condition", "mask"], X > 0),
     **dict.fromkeys("size sizes shape dims normalized_shape".split(), (2, 2)),
+    **dict.fromkeys("x1 x2 input1 input2 anchor positive negative var running_mean running_var".split(), X),
     "tensors": (X, X),
     "src": X,
     "index": torch.tensor([0]),
@@ -21,6 +22,7 @@ VALUES = {
 }
 OWN_VALUES = {
     **{name: {"source": X} for name in ("index_add", "index_copy")},
+    "unfold": {"size": 1},
     "select": {"index": 1},
     "index_put": {"indices": (torch.tensor([0]),)},
     "scatter_reduce": {"reduce": "sum"},

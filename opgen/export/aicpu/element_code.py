@@ -102,6 +102,8 @@ class _Writer:
         ]
         if node.detail.name.lstrip("_") in DIVISIONS and common in INTEGERS:
             operands[1] = f"call.Divisor({operands[1]})"
+        if node.detail.name == "_checked_value":
+            return f"call.InDomain({', '.join(operands)})"
         return f"cpu::{function_name(node)}({', '.join(operands)})"
 
     def _expression(self, node: Node, cpp_type: str) -> str:

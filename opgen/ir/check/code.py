@@ -40,6 +40,7 @@ _TYPINGS: dict[Op, set[_Typing]] = {
     Op.REDUCE_INT64_PRODUCT: _alike(2, _INT),
     Op.NARROW: {(_FLOAT, _FLOAT, _INT), (_INT, _INT, _INT)},
     Op.INTEGER_POWER: _alike(4, _INT),
+    Op.INTEGER_GCD: _alike(4, _INT),
 }
 
 

@@ -6,6 +6,7 @@ from opgen.ir import values
 from opgen.ir.values import Value
 from opgen.mathlib.floats import (
     activations,
+    bessel,
     comparisons,
     division,
     error_functions,
@@ -82,6 +83,10 @@ FLOAT_FUNCTIONS: dict[str, Callable[..., Value]] = {
     "erf": error_functions.erf,
     "erfc": error_functions.erfc,
     "erfinv": error_functions.erfinv,
+    "erfcx": error_functions.erfcx,
+    "ndtri": error_functions.ndtri,
+    "i0e": bessel.i0e,
+    "i1e": bessel.i1e,
     "lgamma": gamma.lgamma,
     "digamma": gamma.digamma,
     "trigamma": gamma.trigamma,

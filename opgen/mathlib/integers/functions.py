@@ -6,6 +6,7 @@ from collections.abc import Callable
 from opgen.ir import values
 from opgen.ir.values import Value, where
 from opgen.mathlib.integers.division import DIVISIONS
+from opgen.mathlib.integers.divisors import euclid
 from opgen.mathlib.integers.either_width import (
     Integer,
     SameWidth,
@@ -77,4 +78,5 @@ INTEGER_FUNCTIONS: dict[str, Callable[..., Integer]] = {
     **DIVISIONS,
     "heaviside": _heaviside,
     "pow": power,
+    "euclid": euclid,
 }

@@ -1,4 +1,4 @@
-"""The tests for values that PyTorch raises for: an integer divisor of zero, and a index out of range.
+"""The tests for values that PyTorch raises for, such as a divisor of zero or an index out of range.
 
 They are roots of a program beside its results, so no branch or simplification can skip one.
 """
@@ -19,6 +19,7 @@ from opgen.passes.lowering.lanes import Converter, host_number
 
 ZERO_DIVISOR = "integer division by zero"
 INDEX_OUT_OF_RANGE = "index out of range"
+OUT_OF_DOMAIN = "a probability is not from 0 to 1, or a variance is negative"
 
 
 def _check(message: str, failed: Value, *conditions: tuple[Value, bool]) -> Iterator[Check]:
@@ -57,6 +58,8 @@ def _checks_of(to: Converter, node: Node, may_be_numbers: Collection[int]) -> It
         yield from _divisor_checks(to, node, may_be_numbers)
     elif name == "checked_index":
         yield from _index_checks(to, node)
+    elif name == "checked_value":
+        yield from _check(OUT_OF_DOMAIN, to.mask(node.operands[1]))
 
 
 def checks_for(to: Converter, results: Sequence[Node], may_be_numbers: Collection[int]) -> tuple[Check, ...]:

@@ -32,7 +32,8 @@ _EXACT: dict[str, Callable[..., Value]] = {
     "true_divide": operator.truediv,
     "round_decimals": lambda x, scale, decimals: FLOAT_FUNCTIONS["round_decimals"](x, scale, decimals < 0),
     "checked_index": lambda index, count: index,
-    "class_weights": lambda weight: weight,
+    "checked_value": lambda value, is_wrong: value,
+    "fixed_operand": lambda weight: weight,
     "maximum": values.maximum,
     "minimum": values.minimum,
     "eq": values.equal,
@@ -80,5 +81,5 @@ MODULAR = frozenset(
 # These cannot leave the range of their operands' dtype.
 CLOSED = frozenset(
     "maximum minimum fmax fmin remainder fmod sign relu heaviside bitwise_right_shift "
-    "floor ceil trunc round".split()
+    "floor ceil trunc round euclid".split()
 )

@@ -237,6 +237,17 @@ T Relu(T a)
     return a <= 0 ? T(0) : a;
 }
 
+template <typename T>
+T Euclid(T a, T b)
+{
+    return a == 0 ? b : Euclid(static_cast<T>(b % a), a);
+}
+template <typename T>
+T FixedOperand(T a)
+{
+    return a;
+}
+
 // Bits
 
 template <typename T>

@@ -118,6 +118,15 @@ public:
         return number;
     }
 
+    template <typename T>
+    T InDomain(T value, T isWrong) const
+    {
+        if (isWrong != 0) {
+            leftDomain_ = true;
+        }
+        return value;
+    }
+
     // Calls the function with runs that cover the results, from several threads if there are many elements.
     template <typename Function>
     uint32_t ForEachRun(const Function& function) const
@@ -135,6 +144,7 @@ public:
             status = aicpu::CpuKernelUtils::ParallelFor(context_, elements, (elements + cores - 1) / cores, shard);
         }
         Require(!dividedByZero_, "integer division by zero");
+        Require(!leftDomain_, "a probability is not from 0 to 1, or a variance is negative");
         return status;
     }
 
@@ -176,6 +186,7 @@ private:
     std::vector<void*> data_;
     std::vector<registry::Extents> shapes_;
     mutable std::atomic<bool> dividedByZero_{false};
+    mutable std::atomic<bool> leftDomain_{false};
 };
 
 }  // namespace opgen::cpu

@@ -41,6 +41,37 @@ T Erfinv(T x)
 }
 
 template <typename T>
+T Ndtri(T p)
+{
+    return static_cast<T>(Eigen::numext::ndtri(static_cast<double>(p)));
+}
+
+template <typename T>
+T Erfcx(T x)
+{
+    const double wide = x;
+    if (!(wide > 10)) {
+        return static_cast<T>(std::exp(wide * wide) * std::erfc(wide));
+    }
+    double fraction = wide;  // Laplace's continued one
+    for (int depth = 16; depth > 0; --depth) {
+        fraction = wide + 0.5 * depth / fraction;
+    }
+    return static_cast<T>(0.5 / kHalfSqrtPi / fraction);
+}
+
+template <typename T>
+T I0e(T x)
+{
+    return static_cast<T>(Eigen::numext::bessel_i0e(static_cast<double>(x)));
+}
+template <typename T>
+T I1e(T x)
+{
+    return static_cast<T>(Eigen::numext::bessel_i1e(static_cast<double>(x)));
+}
+
+template <typename T>
 T Digamma(T x)
 {
     return x == 0 ? -1 / x : Isposinf(x) ? x : static_cast<T>(Eigen::numext::digamma(static_cast<double>(x)));

@@ -118,4 +118,17 @@ __simt_callee__ inline int32_t IntegerPower(int32_t baseLow, int32_t baseHigh, i
     return Word(power, word);
 }
 
+__simt_callee__ inline int32_t IntegerGcd(int32_t firstLow, int32_t firstHigh, int32_t secondLow,
+                                          int32_t secondHigh, int32_t word)
+{
+    int64_t a = Join(firstLow, firstHigh);
+    int64_t b = Join(secondLow, secondHigh);
+    while (a != 0) {
+        const int64_t rest = b % a;
+        b = a;
+        a = rest;
+    }
+    return Word(b, word);
+}
+
 }  // namespace opgen::simt
