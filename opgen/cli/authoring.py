@@ -64,7 +64,8 @@ def new(
         bool, typer.Option("--custom", help="Also write a compute body in Ascend C, which is yours to edit.")
     ] = False,
     from_torch: Annotated[
-        str | None, typer.Option(metavar="MODULE:FUNCTION", help="Trace this function, and test against it.")
+        str | None,
+        typer.Option(metavar="MODULE:THING", help="Trace this function or nn.Module, and test against it."),
     ] = None,
     from_msopgen: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Take the schema and dtypes from this prototype.")

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 _NOT_THE_USERS = (str(Path(torch.__file__).parent), str(Path(__file__).parent), contextlib.__file__)
+_LAYERS = str(Path(torch.nn.modules.__file__).parent)  # whose checks are as good as the user's
 
 Place = tuple[str, int]  # a file and a line
 
@@ -55,6 +56,7 @@ def failure_of(error: Exception) -> tuple[Untraceable, bool]:
     steps = [*traceback.walk_tb(error.__traceback__)]
     place = next(((f.f_code.co_filename, line) for f, line in reversed(steps) if is_users(f)), None)
     last, _ = steps[-1]
-    is_raised = is_users(last) and instruction(last, last.f_lasti) in ("RAISE_VARARGS", "RERAISE")
+    is_checking = is_users(last) or last.f_code.co_filename.startswith(_LAYERS)
+    is_raised = is_checking and instruction(last, last.f_lasti) in ("RAISE_VARARGS", "RERAISE")
     reason = str(error).partition("\n")[0].replace("StandIn", "argument")
     return Untraceable(f"tracing stops here, with {type(error).__name__}: {reason}", "", place), is_raised

@@ -1,8 +1,7 @@
-"""A new operator from a PyTorch function, which becomes its reference."""
+"""A new operator from a PyTorch function or module, which becomes its reference."""
 
 import inspect
 import itertools
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +19,8 @@ from opgen.frontend.syntax import room_to_recurse
 from opgen.importers.custom_functions import forward_takes_context
 from opgen.importers.expressions import Expression, FormulaWriter, expression
 from opgen.importers.frames import Place, Untraceable
+from opgen.importers.from_module import from_module, is_module
+from opgen.importers.parameters import argument_for
 from opgen.importers.run import Outcome
 from opgen.importers.surrogates import surrogate_gradients
 from opgen.importers.tracing import Trace, trace_function
@@ -27,22 +28,8 @@ from opgen.importers.users_code import dotted_name, imported, problem_at
 from opgen.ir.dtype_rules import PYTHON_FLOAT, DtypeRule
 from opgen.project.scaffold import NewOperator, loaded, spec_text
 from opgen.spec.model import Spec
-from opgen.spec.schema import Argument, ArgumentType, Default, Return, Schema, parse_schema
+from opgen.spec.schema import Argument, ArgumentType, Return, Schema, parse_schema
 from opgen.spec.source import Problem, SpecError, Text
-
-# By the first that an annotation mentions.
-_TYPES = {
-    r"\w*Tensor": ArgumentType.TENSOR,
-    "dtype": ArgumentType.DTYPE,
-    "device": ArgumentType.DEVICE,
-    "Number|Scalar": ArgumentType.SCALAR,
-    "float": ArgumentType.FLOAT,
-    "int|SymInt|Size": ArgumentType.INT,
-    "bool": ArgumentType.BOOL,
-    "str|Literal": ArgumentType.STR,
-}
-# For a parameter that has neither an annotation nor a default to go by.
-_TYPES_BY_NAME = {"dim": "int", "axis": "int", "keepdim": "bool", "eps": "float", "dtype": "dtype"}
 
 
 def _imported(name: str, root: Path) -> tuple[str, Callable[..., Any]]:
@@ -50,8 +37,8 @@ def _imported(name: str, root: Path) -> tuple[str, Callable[..., Any]]:
     function = imported(name, root)
     if _autograd_function(apply := getattr(function, "apply", None)) is function:
         name, function = f"{name.replace(':', '.')}.apply", apply
-    if not callable(function) or inspect.isclass(function):
-        raise UsageError(f"{name} is not a function. For a module, write one that takes its weights too.")
+    if not is_module(function) and (not callable(function) or inspect.isclass(function)):
+        raise UsageError(f"{name} is not a function, an nn.Module or an autograd.Function")
     return name, function
 
 
@@ -66,35 +53,6 @@ def _python_code(function: Callable[..., Any]) -> Any:
     return getattr(_autograd_function(function) or function, "forward", function)
 
 
-def _argument(parameter: inspect.Parameter) -> Argument:
-    name, default, annotation = parameter.name, parameter.default, parameter.annotation
-    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-        raise Untraceable(f"an operator has a fixed list of arguments, and no '{parameter}'", "name each")
-    if annotation is not parameter.empty:
-        words = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
-    elif default is parameter.empty or default is None:
-        words = _TYPES_BY_NAME.get(name, "Tensor")
-    else:
-        words = "list[int]" if isinstance(default, tuple | list) else type(default).__name__
-    kind = next((kind for word, kind in _TYPES.items() if re.search(rf"\b({word})\b", words)), None)
-    is_list = re.search(r"(?i)\b(list|tuple|sequence|size)\b", words) is not None
-    if kind is None or (is_list and kind is not ArgumentType.INT):
-        message = f"an operator cannot take '{name}', which is a {words}"
-        raise Untraceable(message, "it takes tensors, numbers, flags, strings, dtypes and lists of integers")
-    if kind is ArgumentType.FLOAT and type(default) is int:
-        default = float(default)
-    elif type(default) is list:
-        default = tuple(default)
-    return Argument(
-        name,
-        kind,
-        optional=default is None or re.search(r"\b(Optional|None)\b", words) is not None,
-        default=None if default is parameter.empty else Default(default),
-        keyword_only=parameter.kind is parameter.KEYWORD_ONLY,
-        brackets="[]" * is_list,
-    )
-
-
 def _arguments(function: Callable[..., Any], new: NewOperator) -> tuple[Argument, ...]:
     if new.schema:
         return parse_schema(Text.typed(new.named(new.schema), "--schema")).arguments
@@ -106,7 +64,7 @@ def _arguments(function: Callable[..., Any], new: NewOperator) -> tuple[Argument
         parameters = parameters[1:]
     if parameters and parameters[-1].name == "inplace":  # an operator's in-place form is a variant
         parameters.pop()
-    return tuple(map(_argument, parameters))
+    return tuple(map(argument_for, parameters))
 
 
 class _Writer:
@@ -172,15 +130,15 @@ def _with_gradients(
     return replace(new, surrogate_gradients=surrogates or (), notes=(*new.notes, note))
 
 
-@room_to_recurse()
-def from_torch(target: str, new: NewOperator, root: Path) -> NewOperator:
-    reference, function = _imported(dotted_name(target, root, "--from-torch", "layers.gates:swiglu"), root)
-    new = replace(new, reference=reference)
+def _traced(
+    function: Callable[..., Any], new: NewOperator, given: tuple[Argument, ...] | None = None
+) -> NewOperator:
+    """Unless the arguments are given, they are those of `--schema` or else of the function."""
     code = getattr(inspect.unwrap(_python_code(function)), "__code__", None)
-    definition = (code.co_filename, code.co_firstlineno) if code else (target, 1)
+    definition = (code.co_filename, code.co_firstlineno) if code else (new.reference or "", 1)
     doc = (inspect.getdoc(function) or "") if inspect.isfunction(function) else ""
     try:
-        arguments = _arguments(function, new)
+        arguments = _arguments(function, new) if given is None else given
         if hiding := [argument.name for argument in arguments if argument.name in MODULES]:
             raise Untraceable(f"an argument named '{hiding[0]}' would hide that module", "rename it")
         trace = trace_function(function, _python_code(function), arguments)
@@ -207,3 +165,10 @@ def from_torch(target: str, new: NewOperator, root: Path) -> NewOperator:
             problem_at(definition, message, "leave out --dtypes, and end with .to(dtype) if it takes one")
         )
     return new
+
+
+@room_to_recurse()
+def from_torch(target: str, new: NewOperator, root: Path) -> NewOperator:
+    reference, function = _imported(dotted_name(target, root, "--from-torch", "layers.gates:swiglu"), root)
+    new = replace(new, reference=reference)
+    return from_module(function, new, _traced) if is_module(function) else _traced(function, new)

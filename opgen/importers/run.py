@@ -28,6 +28,7 @@ from opgen.importers.stand_ins import Facts, StandIn, Storage, facts, is_a_tenso
 from opgen.spec.schema import Argument
 
 _MOST_OPERATIONS = 2000
+_DROPOUTS = tuple(each for name, each in vars(torch.nn.functional).items() if "dropout" in name)
 _AN_ARGUMENTS = object()  # the memory of every argument, since two may be one tensor
 _TRACE_IT_ALONE = "trace it alone, or write a straight-through estimator as x + (f(x) - x).detach()"
 
@@ -232,6 +233,8 @@ class Run(fx.proxy.GraphAppendingTracer):  # type: ignore[misc]
         )
 
     def create_proxy(self, kind: str, target: Any, args: Any, kwargs: Any, *_: Any, **__: Any) -> Any:
+        if target in _DROPOUTS and kwargs.get("training") is False:
+            return args[0]
         called = callee(target, args, kwargs)
         kwargs = without_defaults(target, kwargs)
         _refuse_hidden_effects(called.name, kwargs)

@@ -159,4 +159,6 @@ def without_defaults(target: Any, kwargs: Mapping[str, Any]) -> dict[str, Any]:
             key in declared and type(value) is type(declared[key].default) and value == declared[key].default
         )
 
-    return {key: value for key, value in kwargs.items() if not is_default(key, value)}
+    return {
+        key: value for key, value in kwargs.items() if key != "_stacklevel" and not is_default(key, value)
+    }

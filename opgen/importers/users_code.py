@@ -1,36 +1,66 @@
 """Finding what MODULE:NAME stands for, and pointing at a line of it."""
 
+import ast
+import functools
+import importlib
 import linecache
 import os
 import pkgutil
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
 from opgen.errors import UsageError
 from opgen.importers.frames import Place
-from opgen.spec.names import DOTTED_NAME
+from opgen.spec.names import is_reference, parse_reference
 from opgen.spec.source import Problem, Source, Span
 
 
 def dotted_name(target: str, root: Path, asker: str, example: str) -> str:
     """As `opgen test` finds it, from the project's folder."""
-    module, separator, function = target.rpartition(":") if ":" in target else target.rpartition(".")
+    head = re.split(r"[(\[]", target)[0]
+    module, separator, function = head.rpartition(":") if ":" in head else head.rpartition(".")
+    if head != target:
+        separator, function = ":", function + target.removeprefix(head)
     file = Path(module if module.endswith(".py") else module.replace(".", "/") + ".py").absolute()
     if file.is_file() and file.is_relative_to(root):
         module = ".".join(file.relative_to(root).with_suffix("").parts)
     elif module.endswith(".py"):
         raise UsageError(f"{asker}: {module} is no file in the project, where 'opgen test' must find it")
-    if not DOTTED_NAME.fullmatch(name := f"{module}{separator}{function}"):
+    if not is_reference(name := f"{module}{separator}{function}"):
         raise UsageError(f"{asker} takes MODULE:FUNCTION, such as {example}, not '{target}'")
     return name
+
+
+@functools.cache
+def _constructed(name: str) -> Any:
+    """Once, since it may load a whole model."""
+    return _evaluated(name)
+
+
+def _evaluated(name: str) -> Any:
+    parsed = parse_reference(name)
+    assert parsed
+    module, names = importlib.import_module(parsed[0]), dict[str, Any]()
+    for word in (node.id for node in ast.walk(parsed[1]) if isinstance(node, ast.Name)):
+        is_torch = word == "torch" and not hasattr(module, word)
+        names[word] = importlib.import_module(word) if is_torch else getattr(module, word)
+    return eval(compile(parsed[1], name, "eval"), names)
+
+
+def resolved(name: str) -> Any:
+    """Raises whatever the user's code does."""
+    if not parse_reference(name):
+        return pkgutil.resolve_name(name)
+    return _constructed(name) if "(" in name else _evaluated(name)
 
 
 def imported(name: str, root: Path) -> Any:
     sys.path.append(str(root))
     sys.dont_write_bytecode = True  # a refusal leaves nothing behind
     try:
-        return pkgutil.resolve_name(name)
+        return resolved(name)
     except (Exception, SystemExit) as error:
         hint = "Modules in the project's folder are found, and installed ones."
         raise UsageError(f"cannot import {name}: {type(error).__name__}: {error}. {hint}") from error

@@ -70,6 +70,7 @@ class NewOperator:
     schema: str | None = None
     dtypes: str | None = None
     own_dtypes: Mapping[str, str] | None = None  # None to infer them from the formula
+    known_dtypes: Mapping[str, str] = field(default_factory=dict)  # of tensors that need no inferring
     gradients: Mapping[str, str] = field(default_factory=dict)
     surrogate_gradients: tuple[str, ...] = ()
     is_differentiable: bool = True
@@ -117,7 +118,7 @@ def _dtypes_entry(dtypes: str) -> str:
 
 
 def _size_item(size: str) -> str:
-    return size if size.isalnum() else json.dumps(size)
+    return size if size.replace("_", "").isalnum() else json.dumps(size)
 
 
 def formula_giving(value: str, schema: Schema) -> str:
@@ -174,7 +175,8 @@ def spec_text(new: NewOperator) -> str:
     if new.own_dtypes is None:
         lists_floats = None if new.dtypes is None else _lists_floats(new.dtypes)
         inferred = infer_dtypes(parse_formula(Text.typed(compute, "--compute")), tensors, lists_floats)
-        new = replace(new, own_dtypes=inferred.own, dtypes=inferred.main or new.dtypes)
+        known = {name: dtype for name, dtype in new.known_dtypes.items() if name in tensors}
+        new = replace(new, own_dtypes={**inferred.own, **known}, dtypes=inferred.main or new.dtypes)
     if not tensors and new.dtypes is None and not re.search(_COUNTS, compute):
         with suppress(SpecError):  # which is reported once the spec has its path
             new = replace(new, dtypes=_dtypes_given(new))

@@ -181,7 +181,7 @@ def spec_schema() -> Json:
             "torch is as accurate as CPU PyTorch, exact more so where that cancels, and fast less.",
             _choice([precision.value for precision in Precision]),
         ),
-        "reference": ("The dotted name of the function that opgen test compares with.", _TEXT),
+        "reference": ("The dotted name of the function or nn.Module that opgen test compares with.", _TEXT),
         "test": ("Inputs and tolerances for opgen test.", _test()),
         "custom": ("A compute body in Ascend C that you write, in place of the formula's.", _custom()),
         "aten": ("The ATen operator that route_aten() replaces with this one, or none.", _TEXT),

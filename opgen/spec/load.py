@@ -20,7 +20,7 @@ from opgen.spec.model import (
     Tolerance,
     Variant,
 )
-from opgen.spec.names import DOTTED_NAME
+from opgen.spec.names import is_reference
 from opgen.spec.schema import ArgumentType, Schema, parse_schema
 from opgen.spec.source import Problem, Source, Span, SpecError, Text
 from opgen.styles import AICPU, Style
@@ -77,7 +77,7 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
     tiling = _tiling(fields["tiling"]) if "tiling" in fields else Tiling()
     precision = fields["precision"].choice([p.value for p in Precision]) if "precision" in fields else None
     checks = [item.text() for item in fields["checks"].items(MAX_CHECKS)] if "checks" in fields else []
-    if reference and not DOTTED_NAME.fullmatch(reference.value):
+    if reference and not is_reference(reference.value):
         fields["reference"].refuse("'reference' takes a dotted name", "such as torch.nn.functional.gelu")
     if (aten := text("aten")) and not re.fullmatch(r"(aten(::|\.))?[A-Za-z]\w*", aten.value, re.ASCII):
         fields["aten"].refuse("'aten' takes the name of an ATen operator, or none", "such as gelu")

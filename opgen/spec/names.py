@@ -1,11 +1,17 @@
 """Which names can stand in a schema, in Python and in C++."""
 
+import ast
 import keyword
 import re
 import sys
 
 MAX_NAME_LENGTH = 64
-DOTTED_NAME = re.compile(r"\w+(\.\w+)*[.:]\w+")  # of a function, with its module
+_DOTTED_NAME = re.compile(r"\w+(\.\w+)*[.:]\w+")  # of a function, with its module
+_LONGEST_REFERENCE = 500
+_IN_A_REFERENCE = (
+    *(ast.Expression, ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.keyword, ast.Load),
+    *(ast.Constant, ast.Tuple, ast.List, ast.Dict, ast.UnaryOp, ast.USub),
+)
 
 # Words of PyTorch's schema language, beyond Python's keywords.
 _SCHEMA_WORDS = frozenset(["NoneType", "Ellipsis"])
@@ -61,3 +67,20 @@ def fault_in_new_package_name(name: str) -> str:
     if name in _OUR_DEPENDENCIES:
         return "it would hide a module that torch or opgen imports"
     return fault_in_package_name(name)
+
+
+def parse_reference(text: str) -> tuple[str, ast.Expression] | None:
+    """MODULE:EXPRESSION, such as model:net.layers.0.norm or torch.nn:RMSNorm(8, eps=1e-6)."""
+    module, _, rest = text.partition(":")
+    if not re.fullmatch(r"\w+(\.\w+)*", module) or len(text) > _LONGEST_REFERENCE or not text.isprintable():
+        return None
+    rest = re.sub(r"\(.*\)|\.(\d+)\b", lambda found: f"[{found[1]}]" if found[1] else found[0], rest)
+    try:
+        tree = ast.parse(rest, mode="eval")
+    except SyntaxError:
+        return None
+    return (module, tree) if all(isinstance(node, _IN_A_REFERENCE) for node in ast.walk(tree)) else None
+
+
+def is_reference(text: str) -> bool:
+    return bool(_DOTTED_NAME.fullmatch(text) or parse_reference(text))

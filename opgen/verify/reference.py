@@ -1,7 +1,6 @@
 """A spec's meaning, worked out by Python and CPU PyTorch. It imports nothing from the generator."""
 
 import contextlib
-import pkgutil
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,8 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from opgen.dtypes import Dtype
+from opgen.importers.module_state import ModuleFunction
+from opgen.importers.users_code import resolved
 from opgen.runtime.bare_names import tensors_in
 from opgen.runtime.formula import REFUSALS
 from opgen.runtime.named_dimensions import evaluate_sizes, named_dimensions
@@ -50,13 +51,15 @@ def reference_function(spec: Spec) -> Callable[..., Any] | None:
     if not spec.reference:
         return None
     try:
-        function: Callable[..., Any] = pkgutil.resolve_name(spec.reference.value)
+        function: Callable[..., Any] = resolved(spec.reference.value)
     except (Exception, SystemExit) as error:  # importing runs the user's module
         message = f"cannot import the reference: {error}"
         raise SpecError(
             Problem(spec.reference.span, message, "modules in the project's folder are found")
         ) from error
-    return function
+    return (
+        ModuleFunction(function, spec.schema.arguments) if isinstance(function, torch.nn.Module) else function
+    )
 
 
 def _scope(spec: Spec, arguments: Mapping[str, Any]) -> dict[str, Any]:

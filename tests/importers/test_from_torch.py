@@ -431,7 +431,7 @@ def test_a_refusal_names_the_line(function, line, message, tmp_path):
     [
         ("nowhere:f", "cannot import nowhere:f"),
         ("f", "takes MODULE:FUNCTION"),
-        ("torch.nn:GELU", "is not a function"),
+        ("torch:Size", "is not a function"),
         ("torch:sigmoid", "give them with --schema"),
     ],
 )

@@ -27,7 +27,9 @@ def traced(build_package, tmp_path_factory):
         new = NewOperator(name, dtypes="float32" if has_floats else None)
         return from_torch(f"{with_gradients.__name__}:{name}", new, tmp_path_factory.getbasetemp())
 
-    return build_package("traced_ops", [spec_text(convert(name)) for name in CALLS])
+    new = NewOperator("norm", dtypes="bfloat16")
+    module = from_torch("torch.nn:RMSNorm", new, tmp_path_factory.getbasetemp())
+    return build_package("traced_ops", [*map(spec_text, (*map(convert, CALLS), module))])
 
 
 def _pair(traced, name):
@@ -59,7 +61,7 @@ def test_values_dtypes_and_gradients(traced, name):
     torch.testing.assert_close(_results(operator, CALLS[name], "npu"), _results(function, CALLS[name], "cpu"))
 
 
-@pytest.mark.parametrize("name", ["round_through", "Swish", "gated", "causal"])
+@pytest.mark.parametrize("name", ["round_through", "Swish", "gated", "causal", "norm"])
 def test_the_spec_passes_opgen_test_as_it_is_written(traced, name):
     outcome = traced.run_cases(name)
     assert outcome.failures == [] and outcome.passed > 0

@@ -25,6 +25,7 @@ backward: {x: grad}
 precision: fast
 reference: torch.abs
 aten: abs
+autocast: promote
 custom: {body: op.h, takes: rows, scratch: {t: mask}, scalars: {half: k / 2}}
 aicpu_dtypes: [float64]
 kernel: {ascend910b: vector, ascend950: simt}
