@@ -16,7 +16,9 @@ from opgen.verify.accuracy import FAST_ERROR_NEAR_ZERO
 from opgen.verify.aten_mode import AtenMode
 from opgen.verify.largest_terms import LARGEST_TERMS
 from opgen.verify.tails import TAIL_TERMS
+from opgen.verify.textbook_losses import LOSSES
 
+_FORMULAS = textbook.FORMULAS | LOSSES
 _ULPS = 2
 _STARTS = 2**16
 # IEEE arithmetic or no arithmetic: every correct implementation gives the same bits.
@@ -29,7 +31,8 @@ _EXACT = frozenset(
 _INEXACT = frozenset(
     "floor_divide hardswish log_sigmoid_forward glu elu_backward hardsigmoid_backward leaky_relu_backward "
     "log_sigmoid_backward softplus_backward mse_loss_backward glu_backward nll_loss_backward "
-    "nll_loss2d_backward".split()
+    "nll_loss2d_backward smooth_l1_loss_backward huber_loss_backward soft_margin_loss_backward "
+    "binary_cross_entropy_backward multi_margin_loss_backward multilabel_margin_loss_backward".split()
 )
 _PRODUCTS = ("mm", "bmm", "mv", "dot", "addmm")
 _SUMS = ("add", "sub", "rsub")
@@ -219,9 +222,9 @@ class Noise(AtenMode):
             return (real + real.sign() * max(abs(start), abs(end)) * 2.0**-50).to(returned.dtype)
         if op.is_view or not results or results[0].dtype is not self.dtype or not results[0].numel():
             return returned
-        if name in textbook.FORMULAS and args[0].numel():
+        if name in _FORMULAS and args[0].numel():
             inputs = (operands[0].to(self.dtype), *operands[1:])
-            noisy = tensors_in(textbook.FORMULAS[name](self, *inputs, **kwargs))
+            noisy = tensors_in(_FORMULAS[name](self, *inputs, **kwargs))
         elif terms := _terms_in_a_sum(name, args, kwargs):
             sizes = (v.abs() if torch.is_tensor(v) and v.is_floating_point() else v for v in operands)
             scales = {key: abs(v) if key in ("alpha", "beta") else v for key, v in kwargs.items()}

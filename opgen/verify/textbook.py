@@ -18,7 +18,7 @@ Dim = int | Sequence[int] | None
 class Errors(Protocol):
     order: int
 
-    def shaken(self, value: Tensor) -> Tensor: ...
+    def shaken(self, value: Tensor, term: Tensor | None = None) -> Tensor: ...
     def total(self, x: Tensor, dims: Dims) -> Tensor: ...
     def scanned(self, totals: Tensor, magnitudes: Tensor, dim: int) -> Tensor: ...
     def running_total(self, x: Tensor, dim: int) -> Tensor: ...
@@ -126,40 +126,101 @@ def _vector_norm(noise: Errors, x: Tensor, ord: Any = 2, dim: Dim = None, *_: An
     return noise.shaken(_sum(noise, noise.shaken(x.abs() ** ord), dim).double() ** (1 / ord))
 
 
-def _layer_norm(
-    noise: Errors, x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
+def _affine(noise: Errors, normalized: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+    return noise.shaken(normalized) * (1 if weight is None else weight) + (0 if bias is None else bias)
+
+
+def _normalize(
+    noise: Errors, x: Tensor, dims: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, ...]:
-    dims = range(-len(shape), 0)
+    """With its mean and its scale."""
     mean = _mean(noise, x, dims)
     scale = noise.shaken((_mean(noise, noise.shaken((x - mean).square()), dims) + eps).rsqrt())
-    scaled = noise.shaken((x - mean) * scale) * (1 if weight is None else weight)
-    return scaled + (0 if bias is None else bias), mean, scale
+    return _affine(noise, (x - mean) * scale, weight, bias), mean, scale
 
 
-def _layer_norm_backward(
+def _normalize_backward(
     noise: Errors,
     grad: Tensor,
     x: Tensor,
-    shape: Sequence[int],
-    mean: Tensor,
-    scale: Tensor,
+    statistics: tuple[Tensor, Tensor],
     weight: Tensor | None,
-    bias: Tensor | None,
+    dims: Sequence[int] | None,
+    shared: Sequence[int],
     wanted: Sequence[bool],
 ) -> list[Tensor]:
-    dims, lead = range(-len(shape), 0), tuple(range(1, x.dim() - len(shape) + 1))
+    """The statistics are the input's own over `dims`, if there are any. The weight repeats along `shared`."""
+    mean, scale = statistics
     normalized = noise.shaken((x - mean) * scale)
     weighted = noise.shaken(grad * (1 if weight is None else weight))
-    along = noise.shaken(normalized * _mean(noise, noise.shaken(weighted * normalized), dims))
-    of_input = (weighted - _mean(noise, noise.shaken(weighted), dims) - along) * scale
-    of_weight, of_bias = (noise.total(each[None], (0, *lead)) for each in (grad * normalized, grad))
-    return [each for each, is_wanted in zip((of_input, of_weight, of_bias), wanted, strict=True) if is_wanted]
+    if dims is not None:
+        along = noise.shaken(normalized * _mean(noise, noise.shaken(weighted * normalized), dims))
+        weighted = weighted - _mean(noise, noise.shaken(weighted), dims) - along
+    lead = (0, *(dim + 1 for dim in shared))
+    of_weight, of_bias = (noise.total(each[None], lead) for each in (grad * normalized, grad))
+    gradients = weighted * scale, of_weight, of_bias
+    return [each for each, is_wanted in zip(gradients, wanted, strict=True) if is_wanted]
+
+
+def _layer_norm(noise: Errors, x: Tensor, shape: Sequence[int], *rest: Any) -> tuple[Tensor, ...]:
+    return _normalize(noise, x, range(-len(shape), 0), *rest)
+
+
+def _layer_norm_backward(noise: Errors, grad: Tensor, x: Tensor, shape: Sequence[int], *rest: Any) -> Any:
+    mean, scale, weight, _, wanted = rest
+    dims, lead = range(-len(shape), 0), range(x.dim() - len(shape))
+    return _normalize_backward(noise, grad, x, (mean, scale), weight, dims, lead, wanted)
+
+
+def _shaped(shape: Sequence[int], *tensors: Any) -> list[Any]:
+    return [None if each is None else each.reshape(shape) for each in tensors]
+
+
+def _group_norm(noise: Errors, x: Tensor, weight: Any, bias: Any, *rest: Any) -> tuple[Tensor, ...]:
+    batch, _, places, groups, eps = rest
+    weight, bias = _shaped((groups, -1, 1), weight, bias)
+    return _normalize(noise, x.reshape(batch, groups, -1, places), (2, 3), weight, bias, eps)
+
+
+def _group_norm_backward(noise: Errors, grad: Tensor, x: Tensor, *rest: Any) -> list[Tensor]:
+    mean, scale, weight, batch, _, places, groups, wanted = rest
+    grad, x = _shaped((batch, groups, -1, places), grad, x)
+    mean, scale, weight = *_shaped((batch, groups, 1, 1), mean, scale), *_shaped((groups, -1, 1), weight)
+    return _normalize_backward(noise, grad, x, (mean, scale), weight, (2, 3), (0, 3), wanted)
+
+
+def _batch_norm(noise: Errors, x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
+    (weight, bias, mean, variance), (is_training, _, eps) = _shaped((-1, 1), *rest[:4]), rest[4:]
+    x = x.reshape(*x.shape[:2], -1)
+    if is_training:
+        return _normalize(noise, x, (0, 2), weight, bias, eps)
+    return (_affine(noise, (x - mean) * noise.shaken((variance + eps).rsqrt()), weight, bias),)
+
+
+def _batch_norm_backward(noise: Errors, grad: Tensor, x: Tensor, *rest: Any) -> list[Tensor]:
+    weight, mean, variance, own_mean, own_scale, is_training, eps, wanted = rest
+    given = (own_mean, own_scale) if is_training else (mean, noise.shaken((variance + eps).rsqrt()))
+    grad, x = _shaped((*x.shape[:2], -1), grad, x)
+    mean, scale, weight = _shaped((-1, 1), *given, weight)
+    dims = (0, 2) if is_training else None
+    return _normalize_backward(noise, grad, x, (mean, scale), weight, dims, (0, 2), wanted)
+
+
+def reduced_loss(noise: Errors, losses: Tensor, reduction: int) -> Tensor:
+    """`reduction` counts none, mean and sum."""
+    return (_mean if reduction == 1 else _sum)(noise, losses) if reduction else losses
 
 
 def _mse_loss(noise: Errors, x: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
-    """`reduction` counts none, mean and sum."""
-    squares = noise.shaken((x - target).square())
-    return (_mean if reduction == 1 else _sum)(noise, squares) if reduction else squares
+    return reduced_loss(noise, noise.shaken((x - target).square()), reduction)
+
+
+def _std(noise: Errors, *values: Any, **named: Any) -> Tensor:
+    return noise.shaken(_var(noise, *values, **named).sqrt())
+
+
+def _with_mean(dispersion: Callable[..., Tensor]) -> Callable[..., Any]:
+    return lambda noise, *values, **named: (dispersion(noise, *values, **named), _mean(noise, *values))
 
 
 def _nll_loss(
@@ -182,7 +243,10 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "cumsum": lambda noise, x, dim, **_: noise.running_total(x, dim),
     "logcumsumexp": _logcumsumexp,
     "var": _var,
-    "std": lambda noise, *values, **named: noise.shaken(_var(noise, *values, **named).sqrt()),
+    "std": _std,
+    "var_mean": _with_mean(_var),
+    "std_mean": _with_mean(_std),
+    "nansum": lambda noise, x, *rest, **_: _sum(noise, x.masked_fill(x.isnan(), 0), *rest),
     "_softmax": _softmax,
     "_softmax_backward_data": _softmax_backward,
     "_log_softmax": _log_softmax,
@@ -192,6 +256,10 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "norm": _vector_norm,
     "native_layer_norm": _layer_norm,
     "native_layer_norm_backward": _layer_norm_backward,
+    "native_group_norm": _group_norm,
+    "native_group_norm_backward": _group_norm_backward,
+    "native_batch_norm": _batch_norm,
+    "native_batch_norm_backward": _batch_norm_backward,
     "mse_loss": _mse_loss,
     "nll_loss_forward": _nll_loss,
     "nll_loss2d_forward": _nll_loss,

@@ -37,6 +37,8 @@ def _lookups(name: str, args: tuple[Any, ...]) -> list[tuple[Tensor, int, int]]:
     match name, args:
         case "nll_loss_forward" | "nll_loss2d_forward", (scores, target, *_):
             return [(target, scores.size(min(scores.dim() - 1, 1)), 1)]
+        case "multi_margin_loss" | "multilabel_margin_loss_forward", (scores, target, *_) if scores.dim():
+            return [(target, scores.size(-1), 1)]
         case "index" | "index_put" | "_index_put_impl", (table, indices, *_):
             pairs = [(index, dim) for dim, index in enumerate(indices) if index is not None]
         case "embedding", (table, index, *_):
@@ -87,6 +89,15 @@ def _elements_to_come(name: str, op: Any, args: tuple[Any, ...], kwargs: dict[st
     if torch.Tag.pointwise in op.tags and len(tensors := tensors_in(args)) > 1:
         return float(shape_together(tensors).numel())
     return max((index.numel() * width for index, _, width in _lookups(name, args)), default=0)
+
+
+def _lcm(op: Any, a: Tensor, b: Tensor) -> Any:
+    """The lowest integer may have a divisor of -1, over which the processor traps."""
+    dtype = torch.result_type(a, b)
+    traps = (torch.gcd(a, b) == -1) & (a.to(dtype) == torch.iinfo(dtype).min) & (dtype.itemsize >= 4)
+    wrapped = (a * b).abs()
+    result = op(a, torch.where(traps, 0, b)) if traps.any() else op(a, b)
+    return result.copy_(torch.where(traps, wrapped, result))
 
 
 class Watch(AtenMode):
@@ -168,6 +179,12 @@ class Watch(AtenMode):
             # Where such repeats add up, PyTorch writes past its result before it notices.
             if total >= 0 and ((args[0] < 0) | (args[0] > total)).any():
                 raise RuntimeError("repeats can not be negative, or above output_size")
+        elif name == "multi_margin_loss" and not args[0].numel():  # PyTorch leaves its result unwritten
+            return op(*args).fill_(0 if args[5:] == (2,) else math.nan)
+        elif name == "native_group_norm_backward" and not args[0].numel():  # no NaN of an empty mean counts
+            return tuple(each if each is None else each.zero_() for each in op(*args))
+        elif name == "lcm" and _is_integer(torch.result_type(*args)):
+            return _lcm(op, *args)
         if name in SORTS:
             return self.orders.call(name, op, args, kwargs)
         is_whole = name in _DIVISIONS and (name != "div" or kwargs.get("rounding_mode"))
