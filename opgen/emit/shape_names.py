@@ -20,6 +20,7 @@ _NAMES = {
     ShapeOp.BROADCAST: "broadcastShape",
     ShapeOp.CONCATENATION: "joinedShape",
     ShapeOp.REDUCED: "reducedShape",
+    ShapeOp.WINDOWS: "windowsShape",
     ShapeOp.RANKS: "sortedShape",
 }
 

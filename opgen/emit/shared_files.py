@@ -16,6 +16,8 @@ _FURTHER_SOURCES = {
     "host/sums.h": ["dav-*/*"],
     "tiling/bag_launch.h": ["kernel/bag.asc"],
     "tiling/copy_launch.h": ["kernel/copy.asc"],
+    "tiling/filter_launch.h": ["kernel/filter.asc"],
+    "tiling/pool_launch.h": ["kernel/pool.asc"],
     "tiling/put_launch.h": ["kernel/put.asc"],
     "tiling/remap_launch.h": ["kernel/remap.asc"],
     "tiling/take_launch.h": ["kernel/take.asc"],

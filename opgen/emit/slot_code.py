@@ -7,7 +7,7 @@ from opgen.emit.host_code import HostCode, is_predicate, unbracketed
 from opgen.ir.dtype_rules import DtypeRule
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.operator import Operator
-from opgen.ir.slots import Indexing, Operand, ShapeOp
+from opgen.ir.slots import Indexing, Operand, ShapeOp, Windowing
 
 _SYMBOLIC_FUNCTIONS = "add sub mul neg floor_divide remainder maximum minimum select".split()
 _SYMBOLIC_QUERIES = {
@@ -65,8 +65,8 @@ class SlotCode(HostCode):
     def _operand(self, operand: Operand, number: Callable[[Node], str]) -> str:
         if isinstance(operand, int):
             return self.slot(operand)
-        if isinstance(operand, Indexing):
-            return f"opgen::Indexing::{operand.value}"
+        if isinstance(operand, Indexing | Windowing):
+            return f"opgen::{type(operand).__name__}::{operand.value}"
         return self.dtype(operand) if isinstance(operand, DtypeRule) else number(operand)
 
     def size(self, node: Node) -> str:

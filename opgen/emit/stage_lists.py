@@ -82,6 +82,7 @@ class StageLists:
                 shapes[leaf.slot],
                 ("isReduced", leaf.is_reduced, False),
                 ("precedesSort", leaf.precedes_sort, False),
+                ("keepsSizes", leaf.operand is not None, False),
             )
             for leaf in stage.inputs
         ]
@@ -117,7 +118,7 @@ class StageLists:
             *_listed("outputs", outputs),
             *_listed("parts", parts),
             *[f"    /*scans=*/{str(stage.scans).lower()},"] * bool(stage.scans or shared or remaps),
-            *([f"    opgen::{shared.launcher},"] if shared else ["    opgen::LaunchRows,"] * remaps),
+            *([f"    opgen::{shared.launcher.format(view(shared.slot))},"] if shared else ["    opgen::LaunchRows,"] * remaps),
             *["    opgen::RemapInto,"] * remaps,
             "};",
             f"}}  // namespace {self._names[stage]}",

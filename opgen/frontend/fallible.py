@@ -62,7 +62,7 @@ def harmless_operands(node: Node) -> Iterator[tuple[int, Node]]:
 
 
 def _operands_read(slots: Slots, node: Node, read: _Read) -> Iterator[tuple[Node, _Read]]:
-    if node.role in (Role.LOOKUP, Role.UPDATE):
+    if node.role in (Role.LOOKUP, Role.UPDATE, Role.WINDOWS):
         yield from ((operand, _Read.WHOLE) for operand in node.operands)  # a kernel stores each, if need be
         return
     if node.role is Role.VIEW:

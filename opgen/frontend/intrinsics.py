@@ -15,6 +15,7 @@ from opgen.frontend import (
     sorts,
     strides,
     views,
+    windows,
 )
 from opgen.frontend.context import Context
 from opgen.frontend.library import KINDS
@@ -231,6 +232,7 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         "get_default_dtype": lambda: PYTHON_FLOAT,
         **shape_intrinsics.builtins(context),
         **sorts.builtins(context),
+        **windows.builtins(context),
         **index_intrinsics.builtins(context),
         **arranging.builtins(context),
     }

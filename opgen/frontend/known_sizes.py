@@ -15,7 +15,7 @@ Sizes = tuple[Node | None, ...]  # None for one that is not known
 _ONE, _OPEN = graph.constant(1), graph.constant(-1)
 _SAME_RANK = (
     *(ShapeOp.SLICE, ShapeOp.NARROW, ShapeOp.PERMUTE, ShapeOp.TRANSPOSE),
-    *(ShapeOp.CONCATENATION, ShapeOp.REDUCED, ShapeOp.BROADCAST, *REMAPS),
+    *(ShapeOp.CONCATENATION, ShapeOp.REDUCED, ShapeOp.BROADCAST, ShapeOp.WINDOWS, *REMAPS),
 )
 _DECISIVE = {"logical_and": False, "bitwise_and": False, "logical_or": True, "bitwise_or": True}
 
@@ -238,6 +238,8 @@ class KnownSizes:
             case ShapeOp.RANKS, sizes, _, count:
                 dims = self._reduced_dims(self.slots[slot].parent)
                 return tuple(count if at in dims else n for at, n in enumerate(sizes))
+            case ShapeOp.WINDOWS, sizes, _, dim, count, *_:
+                return _spliced(sizes, _whole(dim), count)
             case ShapeOp.DROP_REDUCED, sizes, _, keepdim:
                 gone = () if _whole(keepdim) else self._reduced_dims(self.slots[slot].slot(1))
                 return tuple(size for at, size in enumerate(sizes) if at not in gone)

@@ -59,6 +59,10 @@ _TYPES: dict[str, tuple[Callable[[object], bool], str]] = {
     "float": (_is_number, "a number"),
     "int": (_is_integer, "an integer"),
     "Ints": (_is_list, "a list of integers"),
+    "Sizes": (
+        lambda v: _is_list(tuple(n for n in v if n is not None) if isinstance(v, tuple) else v),
+        "a list of integers and None",
+    ),
     "Numbers": (lambda v: _is_number(v) or isinstance(v, tuple | IntegerList), "a number or a list"),
     "bool": (lambda v: isinstance(v, Node) and v.on_host and v.dtype is BOOL, "a bool"),
     "str": (lambda v: isinstance(v, str | TextArgument), "a string"),

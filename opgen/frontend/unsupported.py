@@ -13,9 +13,9 @@ _LISTED = "'opgen list --functions' has those that are"
 
 # PyTorch functions that no tiling policy can schedule, each with the reason and the nearest form that works.
 _REFUSALS = {
-    "conv1d conv2d": (
+    "conv3d conv_transpose1d conv_transpose2d conv_transpose3d": (
         "it is work for the cube cores",
-        "for a few taps, pad and add up slices: sum(p[i:i + n] * w[i] for i in range(4))",
+        "conv1d and conv2d take a depthwise convolution",
     ),
     "quantile nanquantile nanmedian mode": (
         "it looks for more than a rank that is known at the call",

@@ -39,6 +39,7 @@ class Role(Enum):
     UPDATE = "update"  # detail: an Update; operands: a tensor, the values for a part of it, and any indices
     REDUCE = "reduce"  # detail: a Reduction
     SORT = "sort"  # the positions of some ranks of a key; operands: its digits
+    WINDOWS = "windows"  # detail: Windows; operands: a tensor, and of a filter its weights and any bias
     SORTED = "sorted"  # only in a stage; no detail; operands: a value, and the SORT at whose positions it is
 
 
@@ -46,6 +47,12 @@ class Role(Enum):
 class Reduction:
     function: Function
     slot: int  # the result's shape, which knows the operand's and the dimensions
+
+
+@dataclass(frozen=True)
+class Windows:
+    slot: int  # the result's shape, which knows the operand's and the windows along each dimension
+    is_transposed: bool = False  # it takes the result's gradient back to the operand
 
 
 class StoreMode(Enum):

@@ -29,6 +29,7 @@ class ShapeOp(Enum):
     CONCATENATION = "Concatenation"
     REDUCED = "Reduced"
     RANKS = "Ranks"
+    WINDOWS = "Windows"
 
     # Views of the first operand
     EXPAND = "Expand"
@@ -69,6 +70,18 @@ class Indexing(Enum):
     FIRST_ROWS = "kFirstRows"  # the index is a count, and a store skips the rows from there on
 
 
+class Windowing(Enum):
+    """The values are those in _common/tiling/indexing.h."""
+
+    MAX = "kMax"
+    MEAN = "kMean"
+    ADAPTIVE_MAX = "kAdaptiveMax"
+    ADAPTIVE_MEAN = "kAdaptiveMean"
+    NEAREST = "kNearest"
+    LINEAR = "kLinear"
+    FILTER = "kFilter"  # a depthwise convolution
+
+
 # Any strides allow these. The other reshapes merge dimensions, which must then be contiguous.
 SPLITS = frozenset(
     [ShapeOp.UNSQUEEZE, ShapeOp.SQUEEZE, ShapeOp.DROP_REDUCED, ShapeOp.UNFLATTEN, ShapeOp.SPLIT_DIMS]
@@ -82,7 +95,7 @@ REORDERS = frozenset([ShapeOp.PERMUTE, ShapeOp.TRANSPOSE, ShapeOp.UNFOLD, ShapeO
 VIEWS = RESHAPES | PARTS | REMAPS | REORDERS | {ShapeOp.EXPAND}
 IOTAS = frozenset([ShapeOp.INDEX, ShapeOp.POSITION])
 
-Operand = int | Node | DtypeRule | Indexing  # an int is a slot, and a Node is a number
+Operand = int | Node | DtypeRule | Indexing | Windowing  # an int is a slot, and a Node is a number
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Leaf:
     slot: int
     is_reduced: bool = False
     precedes_sort: bool = False  # so it has the key's shape, and not that of the columns kept
+    operand: int | None = None  # which it is of a kernel that takes each in its own shape
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class SharedKernel:
     name: str  # of its header under _common/host/
     launcher: str  # a function there that stands in for LaunchRows
     otherwise: "SharedKernel | None" = None  # for the calls that it declines
+    slot: int | None = None  # whose name goes in the launcher's {}
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ from opgen.passes.fusion.rewriting import SORTS, everywhere
 from opgen.schedule.model import Kernel, StagedKernel
 
 Record = dict[str, Any]
-_OWN_SHAPES = (Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE, Role.SORT)
+_OWN_SHAPES = (Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE, Role.SORT, Role.WINDOWS)
 _NEEDS_MEMORY = {
     Role.LOOKUP: "takes a table or indices that are computed, so they are stored first",
     Role.UPDATE: "is written from values that are stored first",
+    Role.WINDOWS: "takes windows of values that are stored first",
     Role.SORT: "sorts values that are stored first",
 }
 
@@ -54,7 +55,7 @@ def _source(operator: Operator, node: Node) -> Source | None:
 def _blamed(cause: Cause) -> tuple[Node, str]:
     value, reader = cause.value, cause.reader
     if not cause.is_stored:
-        reasons = {Role.UPDATE: "is a write to a part of a tensor", Role.SORT: "is a sort"}
+        reasons = {Role.UPDATE: "is a write to a part of a tensor", Role.SORT: "is a sort", Role.WINDOWS: "takes windows"}
         return value, reasons.get(value.role, "is a result")
     if value.role is Role.CAT:
         return value, "is joined in memory, since no later kernel can take it piece by piece"

@@ -14,10 +14,11 @@ import torch.nn.functional as F
 from opgen.frontend.analyse import analyse
 from opgen.ir.graph import FIRST_SLOT, Role
 from opgen.ir.host_functions import HOST_FUNCTIONS
-from opgen.ir.slots import PAD_MODES, Indexing, ShapeOp
+from opgen.ir.slots import PAD_MODES, Indexing, ShapeOp, Windowing
 from opgen.project.compile import load_specs
 from opgen.spec.source import Source, Span, Text
 from support.specs import spec
+from support.window_meaning import windows
 
 
 def checked_index(index, count):
@@ -182,7 +183,7 @@ class Call:
 
     def operands(self, slot):
         return [
-            self.sizes(o) if isinstance(o, int) else o if isinstance(o, Indexing) else self.value(o)
+            self.sizes(o) if isinstance(o, int) else o if isinstance(o, Indexing | Windowing) else self.value(o)
             for o in self.operator.slots[slot].operands
         ]
 
@@ -242,6 +243,9 @@ class Call:
                 if min(operands[1:]) < 0 or sum(operands[1:]) > math.prod(key.shape[d] for d in dims):
                     raise RuntimeError("k is out of range")
                 return tuple(operands[2] if d in dims else n for d, n in enumerate(operands[0]))
+            case ShapeOp.WINDOWS:
+                sizes, _, dim, count, *_ = operands
+                return (*sizes[:dim], count, *sizes[dim:][1:])
             case ShapeOp.LOOKUP:
                 if operands[-1] is Indexing.FIRST_ROWS:
                     return operands[0]
@@ -378,6 +382,8 @@ class Call:
                 return self.reduction(node)
             case Role.SORT:
                 return self.order(node)
+            case Role.WINDOWS:
+                return windows(self, node)
             case Role.WHERE:
                 condition, *sides = node.operands
                 return torch.where(

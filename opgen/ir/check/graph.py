@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from opgen.graphs import in_dependency_order
 from opgen.ir.check import malformed
 from opgen.ir.function import Function
-from opgen.ir.graph import FIRST_SLOT, Node, Query, Reduction, Role, Update
+from opgen.ir.graph import FIRST_SLOT, Node, Query, Reduction, Role, Update, Windows
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.sources import Source
 from opgen.ir.stages import Stage
@@ -30,6 +30,7 @@ _FORMS: dict[Role, tuple[type | tuple[type, ...], int | None]] = {
     Role.REDUCE: (Reduction, None),
     Role.SORT_DIGIT: (int, 2),
     Role.SORT: (int, None),
+    Role.WINDOWS: (Windows, None),
     Role.SORTED: (_NOTHING, 2),
 }
 _SHAPED = (Role.VIEW, Role.CAT, Role.LOOKUP)

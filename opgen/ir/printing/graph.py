@@ -8,7 +8,7 @@ from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.host_text import dtype_text, node_text, slot_text
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.printing import placed
-from opgen.ir.slots import Indexing, Operand
+from opgen.ir.slots import Indexing, Operand, Windowing
 from opgen.ir.sources import Source
 from opgen.ir.stages import Stage
 
@@ -25,7 +25,7 @@ def view_text(operator: Operator, slot: int, depth: int = _DEPTH) -> str:
     def spelt(operand: Operand) -> str:
         if isinstance(operand, DtypeRule):
             return dtype_text(operator, operand)
-        if isinstance(operand, Indexing):
+        if isinstance(operand, Indexing | Windowing):
             return operand.name.lower()
         return (
             node_text(operator, operand)
@@ -54,7 +54,7 @@ def _nodes(
         name = getattr(function, "name", node.role.value)
         if node.role is Role.SORT_DIGIT:
             operands.append(str(node.detail))
-        if node.role in (Role.VIEW, Role.REDUCE, Role.SORT):
+        if node.role in (Role.VIEW, Role.REDUCE, Role.SORT, Role.WINDOWS):
             operands.append(f"as {view_text(operator, getattr(node.detail, 'slot', node.detail), 1)}")
         elif node.role is Role.UPDATE:
             operands.append(
@@ -84,5 +84,5 @@ def stage_text(operator: Operator, stage: Stage, sources: Mapping[Node, Source])
         f"{view_text(operator, output.slot)} {'+=' if output.accumulates else '='} {result}"
         for output, result in zip(stage.outputs, results, strict=True)
     ]
-    by = [f"by the shared kernel {stage.shared.launcher}"] if stage.shared else []
+    by = [f"by the shared kernel {stage.shared.launcher.format('...')}"] if stage.shared else []
     return [*inputs, *lines, *stores, *by]

@@ -13,6 +13,7 @@ from opgen.ir.slots import ShapeOp, Slots
 from opgen.ir.stages import Leaf, Part, Stage, Write
 from opgen.passes.fusion.contractions import reversed_contraction, terms_of
 from opgen.passes.fusion.grouping import grouped, numbered
+from opgen.passes.fusion.pooling import reversed_windows
 from opgen.passes.fusion.rewriting import everywhere, rebuilt, transformed
 
 _FLOAT32 = fixed(Dtype.FLOAT32)
@@ -99,7 +100,10 @@ def reversed_stages(
     for group in grouped(slots, writes, for_gradients=True)[::-1]:
         others = []
         for write in (write for write in group if write in on_the_way):
-            if terms := terms_of(write):
+            if write.value.role is Role.WINDOWS:
+                is_wanted = _takes_share(slots, write.value.operands[0], owners)
+                stages += [reversed_windows(slots, write)] if is_wanted else []
+            elif terms := terms_of(write):
                 takers = [
                     leaf for leaf in everywhere([terms], Role.TENSOR) if _takes_share(slots, leaf, owners)
                 ]

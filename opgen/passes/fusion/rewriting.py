@@ -8,7 +8,7 @@ from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import Node, Role
 
 SORTS = (Role.SORT, Role.SORTED)
-ENDS = (Role.TENSOR, Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE, *SORTS)
+ENDS = (Role.TENSOR, Role.VIEW, Role.CAT, Role.LOOKUP, Role.UPDATE, Role.REDUCE, Role.WINDOWS, *SORTS)
 
 
 def _inside(node: Node) -> tuple[Node, ...]:

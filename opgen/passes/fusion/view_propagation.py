@@ -5,13 +5,14 @@ a reshape that cannot sink, rises instead: its inverse is applied to the whole v
 written. What can do neither is stored in a temporary tensor by an earlier kernel.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import count
 
 from opgen.dtypes import Category
 from opgen.frontend import views
+from opgen.frontend.library import library
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
 from opgen.ir.graph import FIRST_SLOT, Node, Role, StoreMode, Update
@@ -22,6 +23,7 @@ from opgen.passes.fusion.contractions import is_contraction
 from opgen.passes.fusion.cuts import Cut, as_interleaving, assume_exact, joined_dim, likely_cuts
 from opgen.passes.fusion.dimensions import DROPS, dimensions, restored_drops, with_kept_dims
 from opgen.passes.fusion.grouping import copied_leaf, storages_read
+from opgen.passes.fusion.pooling import windows_in_results, windows_write
 from opgen.passes.fusion.rewriting import SORTS, everywhere, rebuilt, surface, transformed, with_ends
 from opgen.passes.fusion.shared_values import stored_for_gradient
 from opgen.passes.fusion.sorts import SortPlacer
@@ -74,7 +76,12 @@ class ViewPropagator:
         if any(cut.is_interleaved for cut in self._cuts.values()):
             values = transformed(values, partial(as_interleaving, builder.known))
         shared = stored_for_gradient(builder.known, values) if builder.is_backward and not accumulates else ()
-        sunk = transformed(values, self._sunk, then=dict.fromkeys(shared, self._store_shared))
+        direct = {} if accumulates else windows_in_results(values, slots)
+        values = [direct.get(slot, value) for value, slot in zip(values, slots, strict=True)]
+        then: dict[Node, Callable[[Node], Node]] = dict.fromkeys(shared, self._store_shared)
+        then |= dict.fromkeys(everywhere(values, Role.WINDOWS), self._windows)
+        then |= {node: partial(self._windows, place=slot) for slot, node in direct.items()}
+        sunk = transformed(values, self._sunk, then)
         self._reader = None
         for value, slot, cause in zip(sunk, slots, causes, strict=True):
             with builder.because(cause):
@@ -102,7 +109,16 @@ class ViewPropagator:
             case Role.REDUCE:
                 reduced = rebuilt(node, map(self._without_obstacles, node.operands))
                 return self._store(reduced) if is_contraction(reduced) else reduced
+            case Role.DEFINED if node.detail is library()["_tabulated"]:
+                return self.in_memory(node.operands[0])
         return node
+
+    def _windows(self, node: Node, place: int | None = None) -> Node:
+        place = place or self._temporary(node)
+        write = windows_write(self._slots, node, place, self.in_memory)
+        with self._builder.because(Cause(node)):
+            self._builder.add(write)
+        return _leaf(place, node)
 
     def in_memory(self, value: Node) -> Node:
         """As a view of an argument or of a temporary. A broadcast is not stored."""

@@ -51,6 +51,8 @@ struct ShapeValue {
     Dtype dtype = Dtype::kFloat32;
     Remap remap = Remap::kConstant;
     Number fill = 0;
+    Windowing windowing = Windowing::kMax;
+    double factor = 0;  // of windows
 
     bool IsView() const { return kind >= kExpand && kind <= kReshape; }
 };

@@ -333,6 +333,17 @@ void Slots::Ranks(int slot, int reduced, const Sym& first, const Sym& count)
     Define(slot, ShapeValue::kShape, reduced, sizes).start = first.AsExtent();
 }
 
+void Slots::Windows(int slot, int parent, Windowing kind, const Sym& dim, const Sym& count, int list, const Sym& factor)
+{
+    Sizes sizes = SizesOf(parent);
+    sizes[Wrapped(dim.Integer(), sizes.size())] = count.AsExtent();
+    ShapeValue& windows = Define(slot, ShapeValue::kShape, parent, sizes).derivation;
+    windows.windowing = kind;
+    windows.dims = {dim.Integer()};
+    windows.indices = list;
+    windows.factor = factor.Value().Real();
+}
+
 void Slots::Expand(int slot, int parent, int sizes)
 {
     const Sizes own = SizesOf(parent);

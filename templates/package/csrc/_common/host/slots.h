@@ -52,6 +52,9 @@ public:
     void Reduced(int slot, int parent, int dims, const Sym& noneIsAll);
     // What a sort along the one reduced dimension keeps. SliceStart gives the first.
     void Ranks(int slot, int reduced, const Sym& first, const Sym& count);
+    // The shape that windows leave along a dimension from the end. The list has their size, stride, padding,
+    // dilation and option.
+    void Windows(int slot, int parent, Windowing kind, const Sym& dim, const Sym& count, int list, const Sym& factor);
 
     void Expand(int slot, int parent, int sizes);
     void Slice(int slot, int parent, const Sym& dim, const Sym& start, const Sym& stop, const Sym& step);

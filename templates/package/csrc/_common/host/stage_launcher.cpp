@@ -110,7 +110,7 @@ private:
                     const Stage::Input& input = launch.Input(at);
                     // Several cores may load as full what one stores as reduced.
                     const bool isInStep =
-                        write >= before && !isIndexed[write] && earlier[write].isReduced == input.isReduced;
+                        write >= before && !isIndexed[write] && !input.keepsSizes && earlier[write].isReduced == input.isReduced;
                     if (Has(loaded, at) && (MayRead(input.slot, earlier[write], isInStep) ||
                                             (isNarrower && plan_.IsResult(input.slot, result)))) {
                         return false;

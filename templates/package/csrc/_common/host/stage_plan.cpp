@@ -106,7 +106,7 @@ uint64_t StagePlan::Loaded(const PlannedLaunch& launch, uint64_t stored) const
         loaded &= part.seed == kNone ? ~uint64_t{0} : ~(uint64_t{1} << part.seed);
     }
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const Integers sizes = launch.InputSizes(at);
+        const Integers sizes = InputSizes(launch, at);
         const bool fits = BroadcastsTo(views.SizesOf(launch.Input(at).slot), sizes);
         loaded = fits && CountOf(sizes) > 0 ? loaded | (launch.seeds & uint64_t{1} << at)
                                             : loaded & ~(uint64_t{1} << at);
@@ -134,7 +134,7 @@ void StagePlan::ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, Lau
             operands.inputs[at] = *before;
             unshaped |= uint64_t{1} << at;
         } else {
-            operands.inputs[at] = views.Read(slot).Expanded(launch.InputSizes(at));
+            operands.inputs[at] = views.Read(slot).Expanded(InputSizes(launch, at));
         }
     }
     if (unshaped == 0) {
@@ -149,7 +149,7 @@ void StagePlan::ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, Lau
     for (int at = 0; at < launch.Inputs(); ++at) {
         TensorPart& input = operands.inputs[at];
         reshape(input, Has(unshaped, at) ? views.SizesOf(launch.Input(at).slot) : input.layout.sizes);
-        input = Has(unshaped, at) ? input.Expanded(split.Of(launch.InputSizes(at))) : input;
+        input = Has(unshaped, at) ? input.Expanded(split.Of(InputSizes(launch, at))) : input;
     }
     for (TensorPart& output : operands.outputs) {
         reshape(output, output.layout.sizes);
@@ -194,7 +194,7 @@ std::optional<LaunchOperands> StagePlan::Gather(const PlannedLaunch& launch,
         }
         const bool isLookup = views.Is(views.Root(slot), ShapeValue::kLookup);
         if (const std::optional<TensorPart> view = isLookup ? views.Read(slot) : views.Find(slot)) {
-            operands.inputs[at] = view->Expanded(launch.InputSizes(at));
+            operands.inputs[at] = view->Expanded(InputSizes(launch, at));
         } else {
             reshaped |= uint64_t{1} << at;
         }

@@ -65,6 +65,10 @@ public:
     std::vector<PlannedLaunch> launches;
 
 private:
+    Integers InputSizes(const PlannedLaunch& launch, int at) const
+    {
+        return launch.Input(at).keepsSizes ? views.SizesOf(launch.Input(at).slot) : launch.InputSizes(at);
+    }
     bool IsNoChange(const PlannedLaunch& launch, int at);
     uint64_t WithoutRemapped(const PlannedLaunch& launch, uint64_t stored);
     void ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, LaunchOperands& operands);

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "_common/tiling/launch.h"
+#include "_common/tiling/window_layout.h"
+
+namespace opgen {
+
+const Launch* PreparePool(uint8_t* source, uint8_t* result, const WindowTiling& tiling);
+
+}  // namespace opgen
