@@ -22,10 +22,17 @@ def device_files(code: KernelFiles, names: OperatorNames) -> dict[str, str]:
     return {name: within_columns(text) for name, text in files.items()} | body_files(code.all[0].kernel)
 
 
+def _shared_only(kernel: StagedKernel) -> str:
+    """A build takes an operator's file for the sign that it was generated for the architecture."""
+    names = sorted({stage.shared.name for stage in kernel.all_stages if stage.shared})
+    paths = " and ".join(f"_common/kernel/{name}_kernel.h" for name in names)
+    return f"// It has no kernel of its own, and runs only\n// {paths}.\n"
+
+
 def named_kernel_files(kernel: Kernel, names: OperatorNames) -> dict[str, str]:
     """By bare name."""
     if isinstance(kernel, StagedKernel) and not kernel.stages:
-        return {}
+        return {} if kernel.operator.is_backward else {f"{names.stem}.asc": _shared_only(kernel)}
     code = KernelFiles.of(kernel, names)
     tiling = within_columns(fill("kernel/NAME_tiling.cpp.j2", host_holes(code)))
     return {f"{names.stem}_tiling.cpp": tiling} | device_files(code, names)

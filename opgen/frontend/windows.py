@@ -5,7 +5,6 @@ from functools import partial
 
 from opgen.frontend import strides, views
 from opgen.frontend.context import Context
-from opgen.frontend.iteration import is_sequence
 from opgen.frontend.objects import as_number, as_tensor
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
@@ -27,7 +26,4 @@ def _windows(
 
 
 def builtins(context: Context) -> dict[str, Callable[..., object]]:
-    return {
-        "_windows": partial(_windows, context),
-        "_is_sequence": lambda value: graph.constant(is_sequence(value)),
-    }
+    return {"_windows": partial(_windows, context)}
