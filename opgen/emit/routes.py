@@ -66,7 +66,14 @@ def _bindings(call: ast.Call, arguments: Sequence[Argument]) -> Iterator[tuple[F
         names = [parameters.get(argument.name, "") for argument in arguments]
         fits = (
             name in function.parameters
-            and (not types or ({"Ints"} if a.is_list else _PASSES_AS[a.type]).intersection(types[name]))
+            and (
+                not types
+                or (
+                    {"Floats" if a.type is ArgumentType.FLOAT else "Ints"}
+                    if a.is_list
+                    else _PASSES_AS[a.type]
+                ).intersection(types[name])
+            )
             for name, a in zip(names, arguments, strict=True)
         )
         if len(operands) + len(call.keywords) == len(arguments) and all(fits):

@@ -52,6 +52,7 @@ QUERIES = {
     "dim": "opgen::Number(call.Dim({argument}))",
     "numel": "opgen::Number(call.Numel({argument}))",
     "size": "opgen::Number(call.Size({argument}, {operand}))",
+    "item": "opgen::Number(call.FloatItem({argument}, {operand}))",
     "size_at": "opgen::Number(call.Size({argument}, {0}.Low()))",
     "reduced_count": "opgen::Number(call.ReducedCount({argument}))",
     "narrowing": "opgen::Number(opgen::Narrowing({dtypes}))",

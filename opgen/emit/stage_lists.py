@@ -118,7 +118,11 @@ class StageLists:
             *_listed("outputs", outputs),
             *_listed("parts", parts),
             *[f"    /*scans=*/{str(stage.scans).lower()},"] * bool(stage.scans or shared or remaps),
-            *([f"    opgen::{shared.launcher.format(view(shared.slot))},"] if shared else ["    opgen::LaunchRows,"] * remaps),
+            *(
+                [f"    opgen::{shared.launcher.format(view(shared.slot))},"]
+                if shared
+                else ["    opgen::LaunchRows,"] * remaps
+            ),
             *["    opgen::RemapInto,"] * remaps,
             "};",
             f"}}  // namespace {self._names[stage]}",

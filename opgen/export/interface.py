@@ -173,6 +173,8 @@ def _formula_rows(operator: Operator, dtypes: Sequence[AnyDtype]) -> list[Combin
 def _attributes(argument: Argument, position: int, book: names.NameBook) -> list[Attribute]:
     if argument.type is ArgumentType.DEVICE:
         return []
+    if argument.is_list and argument.type is ArgumentType.FLOAT:
+        raise Unexportable(f"'{argument.name}' is a list of floats, which only the torch package takes")
     kind = "ListInt" if argument.is_list else ATTRIBUTE_KINDS[argument.type]
     name = book.of_user(argument.name)
     if argument.type is ArgumentType.DTYPE:

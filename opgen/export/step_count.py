@@ -52,8 +52,11 @@ def _of_part(operator: Operator, stage: Stage, part: Part) -> int:
     )
     # A kernel that sorts takes copies of the views whose sorted dimension it cannot step along.
     sorts = 0 if not stage.sort else _MERGE_ROUNDS if stage.shared else len(inputs) + len(outputs)
+    # Windows take copies of strided tensors, and those in three dimensions a second launch.
+    windows = len(inputs) + 2 if any(leaf.operand is not None for leaf in inputs) else 0
     return (
         1
+        + windows
         + sorts
         + awkward
         + reshapes

@@ -28,6 +28,8 @@ from opgen.styles import SIMT
 _SHARED_KERNELS = {
     "bag": ("bag_layout", 8),
     "copy": ("copy_layout", 2),
+    "filter": ("window_layout", 4),
+    "pool": ("window_layout", 2),
     "gather": ("slab_layout", 3),
     "remap": ("remap_layout", 2),
     "scatter": ("indexed_layout", 4),
@@ -159,7 +161,7 @@ def _stage_holes(kernel: Kernel) -> dict[str, Any]:
             "stages": None,
             "tensor_counts": f", /*inputs=*/{inputs}, /*outputs=*/{operator.result_count}",
         }
-    if not kernel.stages:
+    if not kernel.all_stages:
         raise Unexportable("no call has anything to compute")
     fewest = min(len(schedule.stages) for each in kernel.schedules.values() for schedule in each)
     if kernel.style is SIMT and fewest > 1:
@@ -174,7 +176,9 @@ def _stage_holes(kernel: Kernel) -> dict[str, Any]:
 def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
     """Raises Unexportable."""
     operator, stage_holes = kernel.operator, _stage_holes(kernel)
-    code, capacity = KernelFiles.of(kernel, interface.names), most_steps(kernel)
+    has_own = not isinstance(kernel, StagedKernel) or bool(kernel.stages)
+    code = KernelFiles.of(kernel, interface.names, with_general=has_own)
+    capacity = most_steps(kernel)
     own = {id(each): _own_family(interface, each) for each in code.all}
     needed = list(SUM_SPECS) if operator.is_backward else []
     shared = [_shared_family(name, kernel.arch) for name in needed]
@@ -192,7 +196,7 @@ def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
     headers += [f"{kernel.arch.name}/{name}_tiling" for name in needed]
     headers += [*(f"host/{name}" for name in others), *(f"registry/{name}_step" for name in kernels)]
     holes = (
-        host_holes(code)
+        (host_holes(code) if has_own else {"names": interface.names, "files": [], "preparers": {}})
         | stage_holes
         | {
             "op": interface,
@@ -206,7 +210,7 @@ def step_files(interface: Interface, kernel: Kernel) -> dict[str, str]:
     )
     stem = interface.names.stem
     return {
-        **kernel_headers(interface, code, {}),
+        **(kernel_headers(interface, code, {}) if has_own else {}),
         **key_header(interface, code.keys, has_barriers=bool(capacity)),
         **{path: text for _, files in shared for path, text in files.items()},
         f"op_kernel/{stem}_steps.h": fill("export/steps/NAME_steps.h.j2", holes),

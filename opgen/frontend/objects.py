@@ -111,6 +111,10 @@ class Chunks(Pieces):
         return tuple(map(self.piece, range(self.asked)))
 
 
+class FloatList(Pieces):
+    """A float[] argument, whose pieces are its numbers."""
+
+
 class Range(Pieces):
     """Python's, whose pieces are integers."""
 
@@ -179,6 +183,8 @@ def describe(value: object) -> str:
             return "rows whose number depends on a tensor's values"
         case Iteration():
             return "an iterator"
+        case FloatList():
+            return "a list of floats"
         case Range():
             return "a range"
         case DtypeRule():

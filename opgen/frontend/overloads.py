@@ -11,7 +11,7 @@ from opgen.dtypes import Category
 from opgen.errors import FormulaFault
 from opgen.frontend.calls import bind_arguments
 from opgen.frontend.context import Context
-from opgen.frontend.objects import Device, IntegerList, TextArgument, describe, is_tensor
+from opgen.frontend.objects import Device, FloatList, IntegerList, TextArgument, describe, is_tensor
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, DtypeRule
 from opgen.ir.function import Function
@@ -63,6 +63,7 @@ _TYPES: dict[str, tuple[Callable[[object], bool], str]] = {
         lambda v: _is_list(tuple(n for n in v if n is not None) if isinstance(v, tuple) else v),
         "a list of integers and None",
     ),
+    "Floats": (lambda v: isinstance(v, FloatList), "a list of floats"),
     "Numbers": (lambda v: _is_number(v) or isinstance(v, tuple | IntegerList), "a number or a list"),
     "bool": (lambda v: isinstance(v, Node) and v.on_host and v.dtype is BOOL, "a bool"),
     "str": (lambda v: isinstance(v, str | TextArgument), "a string"),

@@ -14,6 +14,7 @@ from opgen.frontend.interpreter import Interpreter
 from opgen.frontend.objects import (
     BROKEN,
     Device,
+    FloatList,
     IntegerList,
     OptionalArgument,
     Scope,
@@ -115,6 +116,11 @@ class Path:
         if argument.is_tensor:
             value = ArgumentTensor(
                 self.tensor(position), self.context, position, argument.name, bool(argument.alias)
+            )
+        elif argument.is_list and argument.type is ArgumentType.FLOAT:
+            value = FloatList(
+                graph.rank(position),
+                lambda at: graph.query(Query("item", position, operand=at), PYTHON_FLOAT),
             )
         elif argument.is_list:
             return IntegerList(position, argument.optional, python_type=None)

@@ -19,7 +19,11 @@ def _windows(
     operands = [as_tensor(value) for value in (input, *others) if value is not None]
     slot, windowing = views.shape_slot(context, input), Windowing[kind.upper()]
     for at, (size, *geometry, factor) in enumerate(reversed(axes), 1):
-        numbers = views.as_integer(context, size), views.list_slot(context, tuple(geometry)), as_number(factor)
+        numbers = (
+            views.as_integer(context, size),
+            views.list_slot(context, tuple(geometry)),
+            as_number(factor),
+        )
         slot = context.slots.add(ShapeOp.WINDOWS, slot, windowing, graph.constant(-at), *numbers)
     node = graph.shaped(Role.WINDOWS, Windows(slot), operands, Typed(operands[0].dtype, frozenset([slot])))
     return strides.maybe_copied(context, node)  # PyTorch's may have its channels last

@@ -46,7 +46,7 @@ class Argument:
     default: Default | None = None
     keyword_only: bool = False
     alias: str = ""  # the a of Tensor(a!), for an argument that the op writes
-    brackets: str = ""  # of a list of integers: [], or [1] for one that a single integer can stand for
+    brackets: str = ""  # of a list of numbers: [], or [1] for one that a single number can stand for
 
     @property
     def is_list(self) -> bool:
@@ -208,6 +208,8 @@ class _Parser:
         default = None
         if self.accept("="):
             is_list = brackets and self.peek() != "None"
+            if is_list and kind is ArgumentType.FLOAT:
+                self.fail("the only default for a list of floats is None", "write float[]? name=None")
             default = self.list_default(brackets) if is_list else self.default(kind, optional)
         if not default and not keyword_only and earlier and earlier[-1].default:
             self.fail(f"'{name}' has no default, but follows one", "move it up, or put '*' before it", back=1)
@@ -216,8 +218,10 @@ class _Parser:
     def brackets(self, kind: ArgumentType) -> str:
         if not self.accept("["):
             return ""
-        if kind not in (ArgumentType.INT, ArgumentType.SYMINT):
-            self.fail("only integers come in lists", "pass each item as an argument of its own", back=1)
+        if kind not in (ArgumentType.INT, ArgumentType.SYMINT, ArgumentType.FLOAT):
+            self.fail(
+                "only integers and floats come in lists", "pass each item as an argument of its own", back=1
+            )
         length = self.take() if re.fullmatch("[1-9][0-9]?", self.peek()) else ""
         self.expect("]")
         return f"[{length}]"

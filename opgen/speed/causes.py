@@ -55,7 +55,11 @@ def _source(operator: Operator, node: Node) -> Source | None:
 def _blamed(cause: Cause) -> tuple[Node, str]:
     value, reader = cause.value, cause.reader
     if not cause.is_stored:
-        reasons = {Role.UPDATE: "is a write to a part of a tensor", Role.SORT: "is a sort", Role.WINDOWS: "takes windows"}
+        reasons = {
+            Role.UPDATE: "is a write to a part of a tensor",
+            Role.SORT: "is a sort",
+            Role.WINDOWS: "takes windows",
+        }
         return value, reasons.get(value.role, "is a result")
     if value.role is Role.CAT:
         return value, "is joined in memory, since no later kernel can take it piece by piece"

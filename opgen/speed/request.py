@@ -82,7 +82,8 @@ def _whole(text: str) -> int:
 
 def _typed(argument: Argument, text: str) -> Any:
     if argument.is_list:
-        return tuple(_whole(item) for item in re.split("[x,]", text.strip("()[]")) if item.strip())
+        number = float if argument.type is ArgumentType.FLOAT else _whole
+        return tuple(number(item) for item in re.split("[x,]", text.strip("()[]")) if item.strip())
     match argument.type:
         case ArgumentType.STR:
             return text.strip("'\"")

@@ -84,6 +84,7 @@ class Case:
         return ", ".join([*mode, dtypes, *([forms, f"{self.flavour} values"] if forms else []), *others])
 
 
+LIST_LENGTHS = (2, 1, 3, 4)
 GIVEN = object()
 
 _LAYOUTS = (
@@ -119,6 +120,21 @@ def _texts(kernel: Kernel, position: int) -> list[str]:
     return [query.operand for query in queries if query.what == "text_is" and query.position == position]
 
 
+def list_range(spec: Spec, argument: Argument) -> tuple[float, float] | None:
+    """That of a list's items, if they are drawn as numbers and are not guessed to be a shape."""
+    usual = (0.5, 2.5) if argument.type is ArgumentType.FLOAT else None
+    return spec.test.ranges.get(argument.name, usual) if argument.is_list else None
+
+
+def _lists_within(argument: Argument, low: float, high: float) -> list[tuple[float, ...]]:
+    """Of each likely length. The usual ones come first."""
+    number = float if argument.type is ArgumentType.FLOAT else round
+    lengths = [int(argument.brackets[1:-1])] if argument.brackets != "[]" else LIST_LENGTHS
+    middle = (low + high) / 2
+    cycles = [(middle,), (low,), (high,), (low, high, middle), (high, middle, low)]
+    return [tuple(number(cycle[at % len(cycle)]) for at in range(n)) for cycle in cycles for n in lengths]
+
+
 def choices_of(kernel: Kernel, position: int, argument: Argument, dtype: Dtype) -> list[Any]:
     """The first is the usual one."""
     is_whole = argument.type in (ArgumentType.INT, ArgumentType.SYMINT) or (
@@ -127,6 +143,8 @@ def choices_of(kernel: Kernel, position: int, argument: Argument, dtype: Dtype) 
     values: list[Any]
     if argument.is_tensor:
         values = [GIVEN]
+    elif bounds := list_range(kernel.operator.spec, argument):
+        values = _lists_within(argument, *bounds)
     elif argument.is_list:
         values = [(2, 3)]
     elif argument.type is ArgumentType.DEVICE:

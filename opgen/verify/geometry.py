@@ -15,7 +15,7 @@ from opgen.runtime.named_dimensions import ANY, Pattern, names_in
 from opgen.schedule.model import Kernel
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
-from opgen.verify.cases import GIVEN, choices_of
+from opgen.verify.cases import GIVEN, LIST_LENGTHS, choices_of, list_range
 from opgen.verify.reference import is_generator, torch_dtype
 from opgen.verify.sketch import Probe, Shape, Sketch, probe
 from opgen.verify.verdicts import PyTorchRaises
@@ -113,7 +113,7 @@ def _first_valid(kernel: Kernel) -> Sketch:
     declared, guesses, arguments = spec.patterns, guessed_patterns(spec), spec.schema.arguments
     values: dict[str, list[Any]] = {name: [v] for name, v in usual_values(kernel, spec.dtypes[0]).items()}
     patterns: dict[str, list[Any]] = {name: [pattern] for name, pattern in declared.items()}
-    lists = [argument for argument in arguments if argument.is_list]
+    lists = [argument for argument in arguments if argument.is_list and not list_range(spec, argument)]
     patterns |= {argument.name: _list_patterns(spec, argument) for argument in lists}
     names = [name for name in (ROW, *_declared_names(spec)) if name not in patterns]
     for name, size in zip(names, itertools.cycle(_FIRST_SIZES)):
@@ -122,6 +122,9 @@ def _first_valid(kernel: Kernel) -> Sketch:
     for position, argument in enumerate(arguments):
         if argument.name in values and argument.type is not ArgumentType.DEVICE:
             values[argument.name] += choices_of(kernel, position, argument, spec.dtypes[0])
+        if list_range(spec, argument):
+            listed = choices_of(kernel, position, argument, spec.dtypes[0])
+            values[argument.name] = [*listed[: len(LIST_LENGTHS)], *[None] * argument.optional]
         if argument.type in _WHOLE and not argument.is_list and argument.name not in spec.test.ranges:
             values[argument.name] += [2, 8]
     guessed = [a.name for a in arguments if a.is_tensor and a.name not in declared]
@@ -274,7 +277,10 @@ class Geometry:
         found = {}
         for position, argument in enumerate(self.spec.schema.arguments):
             values = [v for v in choices_of(self.kernel, position, argument, dtype) if v is not GIVEN]
-            if argument.name in self.sizes or argument.is_list or argument in self.dimensions:
+            if list_range(self.spec, argument):
+                given = self.base.values[argument.name]
+                values = [v for v in values if v is None or not given or len(v) == len(given)]
+            elif argument.name in self.sizes or argument.is_list or argument in self.dimensions:
                 values = [None] if argument.optional else []
                 values += [argument.default.value] if argument.default else []
             elif argument.name not in self.spec.test.ranges:

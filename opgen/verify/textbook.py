@@ -11,6 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from opgen.verify import window_errors
+
 Dims = tuple[int, ...]
 Dim = int | Sequence[int] | None
 
@@ -236,6 +238,7 @@ def _nll_loss(
 
 
 FORMULAS: dict[str, Callable[..., Any]] = {
+    **window_errors.FORMULAS,
     "sum": _sum,
     "mean": _mean,
     "prod": _prod,

@@ -135,7 +135,12 @@ FAULTS = [
     (text(shapes="{x: [..., N, ...]}"), "4:22", "one '...' at most", "remove"),
     (text(shape="[m]"), "4:9", "unknown name 'm'", "x, y"),
     (text(schema='"op(int n) -> Tensor"', compute="index(0)"), "3:10", "needs the output's shape", "'shape'"),
-    (text(schema='"op(Tensor[] x) -> Tensor"'), "1:19", "only integers come in lists", "of its own"),
+    (
+        text(schema='"op(Tensor[] x) -> Tensor"'),
+        "1:19",
+        "only integers and floats come in lists",
+        "of its own",
+    ),
 ]
 
 

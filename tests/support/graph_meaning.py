@@ -183,7 +183,11 @@ class Call:
 
     def operands(self, slot):
         return [
-            self.sizes(o) if isinstance(o, int) else o if isinstance(o, Indexing | Windowing) else self.value(o)
+            self.sizes(o)
+            if isinstance(o, int)
+            else o
+            if isinstance(o, Indexing | Windowing)
+            else self.value(o)
             for o in self.operator.slots[slot].operands
         ]
 
@@ -272,6 +276,7 @@ class Call:
             "text_is": lambda: self.arguments[at] == query.operand,
             "dim": lambda: len(self.sizes(at)),
             "numel": lambda: math.prod(self.sizes(at)),
+            "item": lambda: self.arguments[at][query.operand],
             "size": lambda: self.sizes(at)[query.operand],
             "size_at": lambda: self.sizes(at)[numbers[0]],
             "same_shape": lambda: self.sizes(at) == self.sizes(query.operand),

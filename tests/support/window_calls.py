@@ -70,7 +70,9 @@ def _conv(draw):
 
 
 def _resized(draw):
-    mode = draw.chance.choice(["nearest", "nearest-exact", *[("linear", "bilinear", "trilinear")[draw.dims - 1]] * 2])
+    mode = draw.chance.choice(
+        ["nearest", "nearest-exact", *[("linear", "bilinear", "trilinear")[draw.dims - 1]] * 2]
+    )
     by_size = draw.flag()
     return {
         "x": draw.planes(is_batched=True),
@@ -113,7 +115,10 @@ class Family:
 
 def _families(n):
     sliding, pair = "int[] kernel, int[] stride, int[] padding", "(Tensor, Tensor)"
-    maximum = f"{sliding}, int[] dilation, bool ceil", f"F.max_pool{n}d(x, kernel, stride, padding, dilation, ceil"
+    maximum = (
+        f"{sliding}, int[] dilation, bool ceil",
+        f"F.max_pool{n}d(x, kernel, stride, padding, dilation, ceil",
+    )
     divisor = (", int? divisor", ", divisor") if n > 1 else ("", "")
     yield f"max{n}", Family(n, maximum[0], f"{maximum[1]})", _max)
     # With dilation a window may lie wholly in the padding, where PyTorch's index is outside the plane.
@@ -122,15 +127,24 @@ def _families(n):
     yield f"mean{n}", Family(n, f"{sliding}, bool ceil, bool with_pad{divisor[0]}", text, _mean)
     yield f"adaptive_mean{n}", Family(n, "int[] size", f"F.adaptive_avg_pool{n}d(x, size)", _adaptive)
     yield f"adaptive_max{n}", Family(n, "int[] size", f"F.adaptive_max_pool{n}d(x, size)", _adaptive)
-    yield f"adaptive_argmax{n}", Family(n, "int[] size", f"F.adaptive_max_pool{n}d(x, size, True)", _adaptive, pair)
-    options, text = "int[]? size, float? factor, str mode, bool? corners", "F.interpolate(x, size, factor, mode, corners)"
+    yield (
+        f"adaptive_argmax{n}",
+        Family(n, "int[] size", f"F.adaptive_max_pool{n}d(x, size, True)", _adaptive, pair),
+    )
+    options, text = (
+        "int[]? size, float? factor, str mode, bool? corners",
+        "F.interpolate(x, size, factor, mode, corners)",
+    )
     yield f"resized{n}", Family(n, options, text, _resized, has_exact_taps=False)
     if n < 3:
         options = "Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation"
         text = f"F.conv{n}d(x, weight, bias, stride, padding, dilation, x.size({-n - 1}))"
         yield f"conv{n}", Family(n, options, text, _conv)
     if n > 1:
-        options, text = "Tensor grid, str mode, str padding, bool corners", "F.grid_sample(x, grid, mode, padding, corners)"
+        options, text = (
+            "Tensor grid, str mode, str padding, bool corners",
+            "F.grid_sample(x, grid, mode, padding, corners)",
+        )
         yield f"sampled{n}", Family(n, options, text, _sampled, has_exact_taps=False)
 
 
@@ -144,7 +158,9 @@ def drawn_call(name, chance, longest, is_wild=False):
 def _outcome(function, arguments, device, dtype, seed):
     """The results, and the gradients for a seeded one of the first. None if it raises."""
     given = {
-        name: value.to(device, dtype, copy=True).requires_grad_(seed is not None) if torch.is_tensor(value) else value
+        name: value.to(device, dtype, copy=True).requires_grad_(seed is not None)
+        if torch.is_tensor(value)
+        else value
         for name, value in arguments.items()
     }
     try:
@@ -161,7 +177,9 @@ def _outcome(function, arguments, device, dtype, seed):
 
 def fault_in(operator, name, arguments, dtype, with_gradients):
     """How a built operator differs from PyTorch in float32 on the same numbers, or ""."""
-    arguments = {key: value.to(dtype) if torch.is_tensor(value) else value for key, value in arguments.items()}
+    arguments = {
+        key: value.to(dtype) if torch.is_tensor(value) else value for key, value in arguments.items()
+    }
     seed = 0 if with_gradients else None
     expected = _outcome(partial(in_python, FAMILIES[name].text), arguments, "cpu", torch.float32, seed)
     found = _outcome(operator, arguments, "npu", dtype, seed)
@@ -199,6 +217,8 @@ def faults_of_random_calls(operator, name, turns, with_gradients):
         arguments = with_ties_and_specials(arguments, chance) if has_specials else arguments
         dtype = (torch.float32, torch.float16, torch.bfloat16)[turn % 3]
         # A filter's gradient has no one answer for the padding beside an infinity.
-        if fault := fault_in(operator, name, arguments, dtype, with_gradients and not (has_specials and "conv" in name)):
+        if fault := fault_in(
+            operator, name, arguments, dtype, with_gradients and not (has_specials and "conv" in name)
+        ):
             faults.append(f"{name} {dtype} {described(arguments)}: {fault}")
     return faults

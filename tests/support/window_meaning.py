@@ -23,7 +23,9 @@ def taps_of(kind, inputs, outputs, geometry, factor, at):
         return [(at, 1), (at, 0)]
     if kind is Windowing.LINEAR:
         aligned = np.float32(at) * np.float32((inputs - 1) / (outputs - 1) if outputs > 1 else 0)
-        place = float(aligned if option else max(np.float32(at + 0.5) * _scale(inputs, outputs, factor) - 0.5, 0))
+        place = float(
+            aligned if option else max(np.float32(at + 0.5) * _scale(inputs, outputs, factor) - 0.5, 0)
+        )
         first = min(int(place), inputs - 1)
         share = min(place - first, 1)
         return [(first, 1 - share), (min(first + 1, inputs - 1), share)]
@@ -51,7 +53,9 @@ def _filtered(tensor, axes, weights, bias=None):
     total, ones = 0, [1] * len(axes)
     for taps in np.ndindex(*weights.shape[2:]):
         shifted = tensor
-        for tap, (kind, dim, outputs, (_, stride, padding, dilation, _), factor) in zip(taps, axes, strict=True):
+        for tap, (kind, dim, outputs, (_, stride, padding, dilation, _), factor) in zip(
+            taps, axes, strict=True
+        ):
             shifted = _along(shifted, kind, dim, outputs, (1, stride, padding - tap * dilation, 1, 0), factor)
         total = total + shifted * weights[(slice(None), 0, *taps)].view(-1, *ones)
     return total if bias is None else total + bias.view(-1, *ones)

@@ -236,6 +236,8 @@ class CallShapes:
                 dims, key = self._reduced_dims(value.parent), self._value(self._slots[value.parent].parent)
                 _require(0 <= first <= first + count <= math.prod(key[dim] for dim in dims))
                 return tuple(count if dim in dims else size for dim, size in enumerate(own))
+            case ShapeOp.WINDOWS, own, _, dim, count, _, _:
+                return _spliced(own, dim, [count])
             case ShapeOp.DROP_REDUCED, own, _, keepdim:
                 dropped = [] if keepdim else self._reduced_dims(value.slot(1))
                 return tuple(size for dim, size in enumerate(own) if dim not in dropped)

@@ -20,7 +20,12 @@ def _unwidened(value: Node) -> Node:
         (inner,) = value.operands
         is_float = inner.dtype.base is value.dtype.base or inner.dtype.lowest is Category.FLOAT
         may_round = value.role is Role.CAST and value.dtype.possible != {Dtype.FLOAT32}
-        if may_round or not is_float or value.dtype.lowest is not Category.FLOAT or inner.tensors != value.tensors:
+        if (
+            may_round
+            or not is_float
+            or value.dtype.lowest is not Category.FLOAT
+            or inner.tensors != value.tensors
+        ):
             break
         value = inner
     return value

@@ -14,6 +14,8 @@ enum class Kernel : uint8_t {
     kAddTo,
     kSumTo,
     kBag,
+    kFilter,
+    kPool,
     kGather,
     kRemap,
     kScatter,

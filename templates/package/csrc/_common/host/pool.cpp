@@ -34,8 +34,8 @@ std::vector<TensorPart> Pool(const TorchCall& call, int slot, bool isTransposed,
     const WindowCall windows(call, slot, output);
     const std::vector<WindowAxis>& axes = windows.axes;
     WindowTiling tiling = PoolingOf(axes[0].kind, isTransposed);
-    const auto launch = [&](int64_t planes, const WindowAxis& rows, const WindowAxis& cols, const TensorPart& source,
-                            const TensorPart& result) {
+    const auto launch = [&](int64_t planes, const WindowAxis& rows, const WindowAxis& cols,
+                            const TensorPart& source, const TensorPart& result) {
         tiling.planes = planes;
         tiling.rows = rows;
         tiling.cols = cols;
@@ -51,10 +51,12 @@ std::vector<TensorPart> Pool(const TorchCall& call, int slot, bool isTransposed,
         return windows.Finish();
     }
 
-    // The depth takes a launch of its own, in which a row is a whole slice. Whichever leaves less comes first.
+    // The depth takes a launch of its own, in which a row is a whole slice. Whichever leaves less comes
+    // first.
     const auto before = [&](int at) -> int64_t { return isTransposed ? axes[at].outputs : axes[at].inputs; };
     const auto after = [&](int at) -> int64_t { return isTransposed ? axes[at].inputs : axes[at].outputs; };
-    const bool startsWithDepth = after(2) < before(2) && after(2) * before(1) * before(0) <= 4 * before(2) * after(1) * after(0);
+    const bool startsWithDepth =
+        after(2) < before(2) && after(2) * before(1) * before(0) <= 4 * before(2) * after(1) * after(0);
     const int64_t depth = startsWithDepth ? after(2) : before(2);
     const int64_t slice = startsWithDepth ? before(1) * before(0) : after(1) * after(0);
     call.Require(slice < kLongestAxis, "windows in three dimensions take slices of fewer than 2^29 elements");

@@ -333,7 +333,8 @@ void Slots::Ranks(int slot, int reduced, const Sym& first, const Sym& count)
     Define(slot, ShapeValue::kShape, reduced, sizes).start = first.AsExtent();
 }
 
-void Slots::Windows(int slot, int parent, Windowing kind, const Sym& dim, const Sym& count, int list, const Sym& factor)
+void Slots::Windows(int slot, int parent, Windowing kind, const Sym& dim, const Sym& count, int list,
+                    const Sym& factor)
 {
     Sizes sizes = SizesOf(parent);
     sizes[Wrapped(dim.Integer(), sizes.size())] = count.AsExtent();

@@ -54,7 +54,8 @@ public:
     void Ranks(int slot, int reduced, const Sym& first, const Sym& count);
     // The shape that windows leave along a dimension from the end. The list has their size, stride, padding,
     // dilation and option.
-    void Windows(int slot, int parent, Windowing kind, const Sym& dim, const Sym& count, int list, const Sym& factor);
+    void Windows(int slot, int parent, Windowing kind, const Sym& dim, const Sym& count, int list,
+                 const Sym& factor);
 
     void Expand(int slot, int parent, int sizes);
     void Slice(int slot, int parent, const Sym& dim, const Sym& start, const Sym& stop, const Sym& step);

@@ -24,7 +24,8 @@ struct Stage {
         int slot;
         bool isReduced = false;
         bool precedesSort = false;  // so it has the sizes of the key
-        bool keepsSizes = false;    // it is not broadcast to the domain, and is read at other places than are written
+        bool keepsSizes =
+            false;  // it is not broadcast to the domain, and is read at other places than are written
     };
     struct Output {
         int slot;

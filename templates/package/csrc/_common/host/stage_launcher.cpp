@@ -109,8 +109,8 @@ private:
                 for (int at = 0; at < launch.Inputs(); ++at) {
                     const Stage::Input& input = launch.Input(at);
                     // Several cores may load as full what one stores as reduced.
-                    const bool isInStep =
-                        write >= before && !isIndexed[write] && !input.keepsSizes && earlier[write].isReduced == input.isReduced;
+                    const bool isInStep = write >= before && !isIndexed[write] && !input.keepsSizes &&
+                                          earlier[write].isReduced == input.isReduced;
                     if (Has(loaded, at) && (MayRead(input.slot, earlier[write], isInStep) ||
                                             (isNarrower && plan_.IsResult(input.slot, result)))) {
                         return false;

@@ -148,7 +148,7 @@ Sizes TorchCall::ArgumentSizes(int argument) const
     }
     Sizes items;
     for (const c10::IValue& item : value.isList() ? value.toListRef() : c10::ArrayRef<c10::IValue>()) {
-        items.push_back(item.toSymInt());
+        items.push_back(item.isDouble() ? Extent(0) : item.toSymInt());  // of floats, only the length counts
     }
     return items;
 }
@@ -161,6 +161,11 @@ std::string TorchCall::Described(int slot) const
 int64_t TorchCall::Dim(int argument) const
 {
     return IsTensor(argument) ? Tensor(argument).dim() : static_cast<int64_t>(SizesOf(argument).size());
+}
+
+double TorchCall::FloatItem(int list, int at) const
+{
+    return at < Dim(list) ? arguments_[list].toListRef()[at].toDouble() : 0;
 }
 
 int64_t TorchCall::Size(int argument, int dimension) const

@@ -57,6 +57,7 @@ public:
     bool TextIs(int argument, const char* text) const override;
     int64_t Dim(int argument) const override;
     int64_t Size(int argument, int dimension) const override;
+    double FloatItem(int list, int at) const override;
     Dtype DefaultFloat() const override;
     int64_t ReducedCount(int slot) const override { return SymReducedCount(slot).Integer(); }
     bool Overlap(int first, int second) const override;

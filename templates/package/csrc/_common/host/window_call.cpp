@@ -16,7 +16,8 @@ bool IsDensePart(const TensorPart& part)
 float ResamplingScale(const WindowAxis& axis, double factor)
 {
     if (axis.kind == Windowing::kLinear && axis.option) {
-        return axis.outputs > 1 ? static_cast<float>(axis.inputs - 1) / static_cast<float>(axis.outputs - 1) : 0;
+        return axis.outputs > 1 ? static_cast<float>(axis.inputs - 1) / static_cast<float>(axis.outputs - 1)
+                                : 0;
     }
     return factor > 0 ? static_cast<float>(1 / factor)
                       : static_cast<float>(axis.inputs) / static_cast<float>(axis.outputs);
@@ -61,13 +62,15 @@ WindowAxis AxisOf(const TorchCall& call, int slot)
 WindowAxis KeptAxis(int64_t size)
 {
     const int32_t count = static_cast<int32_t>(size);
-    return {count, count, /*kernel=*/1, /*stride=*/1, /*padding=*/0, /*dilation=*/1, /*scale=*/1, Windowing::kMax, false};
+    return {count,          count,       /*kernel=*/1,    /*stride=*/1, /*padding=*/0,
+            /*dilation=*/1, /*scale=*/1, Windowing::kMax, false};
 }
 
 WindowCall::WindowCall(const TorchCall& call, int slot, const TensorPart& output)
     : result(output), call_(call), output_(output)
 {
-    for (int64_t dim = call.ShapeValueOf(slot).dims[0]; dim < 0; ++dim, slot = call.ShapeValueOf(slot).parent) {
+    for (int64_t dim = call.ShapeValueOf(slot).dims[0]; dim < 0;
+         ++dim, slot = call.ShapeValueOf(slot).parent) {
         axes.insert(axes.begin(), AxisOf(call, slot));
     }
     const Integers& sizes = output.layout.sizes;

@@ -25,7 +25,8 @@ constexpr int64_t kLongestGroupReach = 2048;
 // How an axis reads its source, in the direction that the kernel goes.
 struct Reading {
     Reading(const WindowAxis& axis, bool isTransposed)
-        : sources(isTransposed ? axis.outputs : axis.inputs), results(isTransposed ? axis.inputs : axis.outputs)
+        : sources(isTransposed ? axis.outputs : axis.inputs),
+          results(isTransposed ? axis.inputs : axis.outputs)
     {
         const bool isAdaptive = axis.kind == Windowing::kAdaptiveMax || axis.kind == Windowing::kAdaptiveMean;
         const bool resamples = axis.kind == Windowing::kNearest || axis.kind == Windowing::kLinear;
@@ -96,12 +97,14 @@ public:
             TryColumns(cols);
             chunks += 1 + chunks / 3;
             const int64_t even = DivideUp(cols_.results, chunks);
-            cols = cols <= kLineStep ? cols / 2 : RoundUp(even, even > 4 * kTileLaneStep ? kTileLaneStep : kLineStep);
+            cols = cols <= kLineStep ? cols / 2
+                                     : RoundUp(even, even > 4 * kTileLaneStep ? kTileLaneStep : kLineStep);
         }
         tiling_ = best_;
         ++tiling_.buffers;
         best_.buffers = UbBytes() <= kWindowUbBytes ? tiling_.buffers : best_.buffers;
-        const bool isReadOnce = static_cast<double>(rows_.taps) <= rows_.advance && cols_.taps <= std::max<int>(best_.groupTaps, 1);
+        const bool isReadOnce = static_cast<double>(rows_.taps) <= rows_.advance &&
+                                cols_.taps <= std::max<int>(best_.groupTaps, 1);
         best_.bypassesL2 = isReadOnce && best_.sourcePitch * sourceBytes_ >= 4 * kGmLineBytes &&
                            MovesOutgrowL2(best_.planes * rows_.sources * cols_.sources * sourceBytes_);
         return best_;
@@ -159,8 +162,10 @@ private:
                                        : EvenPart(rows, std::min<int64_t>(lines / inner, kMostPooledRows));
         tiling_.tilePlanes = static_cast<uint16_t>(filters_ ? outer : inner);
         tiling_.tileRows = static_cast<uint16_t>(filters_ ? inner : outer);
-        tiling_.sourceLanes = static_cast<uint16_t>(RoundUp(inner * outer * tiling_.sourcePitch, kTileLaneStep));
-        tiling_.resultLanes = static_cast<uint16_t>(RoundUp(inner * outer * tiling_.resultPitch, kTileLaneStep));
+        tiling_.sourceLanes =
+            static_cast<uint16_t>(RoundUp(inner * outer * tiling_.sourcePitch, kTileLaneStep));
+        tiling_.resultLanes =
+            static_cast<uint16_t>(RoundUp(inner * outer * tiling_.resultPitch, kTileLaneStep));
     }
 
     // In microseconds, for one tile: its longest pipe, its share of GM, and the tables that it needs.
@@ -176,7 +181,8 @@ private:
         const float lines = static_cast<float>(tiling_.tilePlanes * tiling_.tileRows);
         const float copies = filters_ ? tiling_.tilePlanes : tiling_.tileRows;
         const float sums = static_cast<float>(Sums());
-        const float groups = static_cast<float>(tiling_.groupTaps > 0 ? DivideUp(cols_.taps, tiling_.groupTaps) : 1);
+        const float groups =
+            static_cast<float>(tiling_.groupTaps > 0 ? DivideUp(cols_.taps, tiling_.groupTaps) : 1);
         const float loads = groups * static_cast<float>(DivideUp(rows_.taps, rowStep_));
         const float gathers = groups * tiling_.groupTaps;
         const float bytesIn = static_cast<float>(span * sourceBytes_);
@@ -186,7 +192,8 @@ private:
                                     (gathers * (kGatherCycles + 2) + 2) * tiling_.resultPitch);
         const float vector = vectorCycles * costs.cycle + 2 * (loads + gathers + 1) * costs.startInstruction;
         const float scalar = (200 + 40 * copies + loads * (100 + copies * (20 + 25 * sums))) * costs.cycle;
-        const float load = loads * std::max(copies * costs.leastCopy, lines * (bytesIn + 128) * costs.coreByte);
+        const float load =
+            loads * std::max(copies * costs.leastCopy, lines * (bytesIn + 128) * costs.coreByte);
         const float store = lines * (bytesOut + 128) * costs.storeByte;
         const float waiting = loads * costs.loadLatency / tiling_.buffers;
         const float fresh = static_cast<float>(std::min(rows_.advance, static_cast<double>(rows_.taps)));
@@ -194,7 +201,8 @@ private:
         const float gm = fresh * (lines * (bytesIn + besides) * costs.gmByte + copies * costs.gmCopy) +
                          lines * bytesOut * costs.gmStoreByte;
         const float entryCycles = tiling_.isTransposed ? 60 : 17;
-        const float tables = groups * static_cast<float>(Tables()) * (tiling_.tileCols * entryCycles + 100) * costs.cycle;
+        const float tables =
+            groups * static_cast<float>(Tables()) * (tiling_.tileCols * entryCycles + 100) * costs.cycle;
         const float core = std::max({vector, scalar, load, store, waiting});
         return groups > 1 ? Times{core + tables, gm, 0} : Times{core, gm, tables};
     }
@@ -212,9 +220,10 @@ private:
         const int64_t cores = DivideUp(tiles, share);
         // A core whose tiles reach into the next columns builds their tables too.
         const int64_t builds = DivideUp(chunks, cores) + (chunks > 1 && share > 1 && cores % chunks != 0);
-        const float time = static_cast<float>(cores) * perCore + static_cast<float>(builds) * tile.tables +
-                           std::max(static_cast<float>(share) * tile.core, static_cast<float>(tiles) * tile.gm) +
-                           std::min(tile.core, static_cast<float>(cores) * tile.gm) / 2;
+        const float time =
+            static_cast<float>(cores) * perCore + static_cast<float>(builds) * tile.tables +
+            std::max(static_cast<float>(share) * tile.core, static_cast<float>(tiles) * tile.gm) +
+            std::min(tile.core, static_cast<float>(cores) * tile.gm) / 2;
         if (time < least_) {
             least_ = time;
             best_ = tiling_;

@@ -46,8 +46,8 @@ public:
             }
             Bytes raw = Narrowed(lines_);
             for (int32_t plane = 0; plane < planes_; ++plane) {
-                CopyOut(raw, plane * tiling_.tileRows, result_, (firstPlane_ + plane) * resultRows_ + firstRow_,
-                        rows_, rowStep_);
+                CopyOut(raw, plane * tiling_.tileRows, result_,
+                        (firstPlane_ + plane) * resultRows_ + firstRow_, rows_, rowStep_);
             }
             outQueue_.FreeTensor(raw);
         }

@@ -131,8 +131,9 @@ protected:
                                   uint32_t count, uint32_t step) const
     {
         const uint32_t pitch = tiling_.sourcePitch * sourceBytes_;
-        CopyPieces<Direction::kIn>(raw[line * pitch], source + (row * sourceCols_ + firstSourceCol_) * sourceBytes_,
-                                   count, (endSourceCol_ - firstSourceCol_) * sourceBytes_,
+        CopyPieces<Direction::kIn>(raw[line * pitch],
+                                   source + (row * sourceCols_ + firstSourceCol_) * sourceBytes_, count,
+                                   (endSourceCol_ - firstSourceCol_) * sourceBytes_,
                                    step * sourceCols_ * sourceBytes_, pitch, tiling_.bypassesL2);
     }
 
@@ -170,8 +171,9 @@ protected:
                                    uint32_t count, uint32_t step) const
     {
         const uint32_t pitch = tiling_.resultPitch * resultBytes_;
-        CopyPieces<Direction::kOut>(raw[line * pitch], result + (row * resultCols_ + firstCol_) * resultBytes_,
-                                    count, cols_ * resultBytes_, step * resultCols_ * resultBytes_, pitch);
+        CopyPieces<Direction::kOut>(raw[line * pitch],
+                                    result + (row * resultCols_ + firstCol_) * resultBytes_, count,
+                                    cols_ * resultBytes_, step * resultCols_ * resultBytes_, pitch);
     }
 
     const WindowTiling& tiling_;
