@@ -18,6 +18,7 @@ _FURTHER_SOURCES = {
     "tiling/copy_launch.h": ["kernel/copy.asc"],
     "tiling/filter_launch.h": ["kernel/filter.asc"],
     "tiling/pool_launch.h": ["kernel/pool.asc"],
+    "tiling/sample_launch.h": ["kernel/sample.asc"],
     "tiling/put_launch.h": ["kernel/put.asc"],
     "tiling/remap_launch.h": ["kernel/remap.asc"],
     "tiling/take_launch.h": ["kernel/take.asc"],

@@ -30,6 +30,7 @@ _SHARED_KERNELS = {
     "copy": ("copy_layout", 2),
     "filter": ("window_layout", 4),
     "pool": ("window_layout", 2),
+    "sample": ("sample_layout", 3),
     "gather": ("slab_layout", 3),
     "remap": ("remap_layout", 2),
     "scatter": ("indexed_layout", 4),

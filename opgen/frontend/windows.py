@@ -7,15 +7,15 @@ from opgen.frontend import strides, views
 from opgen.frontend.context import Context
 from opgen.frontend.objects import as_number, as_tensor
 from opgen.ir import graph
-from opgen.ir.dtype_rules import Typed
-from opgen.ir.graph import Role, Windows
+from opgen.ir.dtype_rules import DtypeRule, Typed
+from opgen.ir.graph import Node, Role, Windows
 from opgen.ir.slots import ShapeOp, Windowing
 
 
 def _windows(
     context: Context, kind: str, input: object, axes: tuple[tuple[object, ...], ...], *others: object
 ) -> object:
-    """Over the last dimensions of a float tensor. `others` are a filter's weights and its bias, or None."""
+    """Over the last dimensions of a float tensor. `others` are a grid, or a filter's weights and bias."""
     operands = [as_tensor(value) for value in (input, *others) if value is not None]
     slot, windowing = views.shape_slot(context, input), Windowing[kind.upper()]
     for at, (size, *geometry, factor) in enumerate(reversed(axes), 1):
@@ -30,4 +30,8 @@ def _windows(
 
 
 def builtins(context: Context) -> dict[str, Callable[..., object]]:
-    return {"_windows": partial(_windows, context)}
+    def in_dtype(value: object, dtype: DtypeRule) -> Node:
+        """As an intermediate, so a float is not rounded."""
+        return graph.converted(Role.COPY, as_tensor(value), Typed(dtype, frozenset()))
+
+    return {"_windows": partial(_windows, context), "_in_dtype": in_dtype}

@@ -39,7 +39,9 @@ class Role(Enum):
     UPDATE = "update"  # detail: an Update; operands: a tensor, the values for a part of it, and any indices
     REDUCE = "reduce"  # detail: a Reduction
     SORT = "sort"  # the positions of some ranks of a key; operands: its digits
-    WINDOWS = "windows"  # detail: Windows; operands: a tensor, and of a filter its weights and any bias
+    WINDOWS = (
+        "windows"  # detail: Windows; operands: a tensor, and then a filter's weights and bias, or a grid
+    )
     SORTED = "sorted"  # only in a stage; no detail; operands: a value, and the SORT at whose positions it is
 
 

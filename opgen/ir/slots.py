@@ -80,6 +80,7 @@ class Windowing(Enum):
     NEAREST = "kNearest"
     LINEAR = "kLinear"
     FILTER = "kFilter"  # a depthwise convolution
+    GRID = "kGrid"  # grid_sample. Its padding is the number of a mode.
 
 
 # Any strides allow these. The other reshapes merge dimensions, which must then be contiguous.

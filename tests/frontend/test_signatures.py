@@ -59,7 +59,49 @@ COMPOSITES = """
     multilabel_soft_margin_loss poisson_nll_loss hinge_embedding_loss margin_ranking_loss pairwise_distance
     triplet_margin_loss triplet_margin_with_distance_loss huber_loss soft_margin_loss
 """.split()
+WINDOW = {
+    "kernel_size": ["1", "1", "(1,)", "2"],
+    "stride": ["1", "(2,)", "None"],
+    "padding": ["0", "[0]", "1"],
+    "dilation": ["1", "(2,)"],
+    "output_size": ["2", "1", "(4,)", "(None, 2)"],
+    "return_indices": ["False"],
+}
+PLANES = {1: "x", 2: "x[None]", 3: "x[None, None]"}
+WINDOWS = {
+    **{
+        f"{kind}_pool{dims}d": WINDOW | {"input": [planes]}
+        for kind in ("max", "avg", "adaptive_max", "adaptive_avg")
+        for dims, planes in PLANES.items()
+    },
+    **{
+        f"conv{dims}d": {
+            "input": [planes],
+            "weight": [f"y[:, None{', None' * (dims - 1)}, 1:]"],
+            "bias": ["None", "w[:2]"],
+            "stride": ["1", "1", "(2,)"],
+            "padding": ["0", "[1]", "'same'"],
+            "dilation": ["1", "(2,)"],
+            "groups": ["2"],
+        }
+        for dims, planes in ((1, "x"), (2, "x[:, None]"))
+    },
+    "interpolate": {
+        "input": ["x[None]"],
+        "size": ["None", "5", "(2,)"],
+        "scale_factor": ["None", "2", "[1.5]"],
+        "mode": ["'nearest'", "'linear'", "'area'"],
+        "align_corners": ["None", "None", "True"],
+    },
+    "grid_sample": {
+        "input": ["x[None, None]"],
+        "grid": ["y[None, None, :, 1:]"],
+        "mode": ["'bilinear'", "'nearest'"],
+        "padding_mode": ["'zeros'", "'border'", "'reflection'"],
+    },
+}
 BY_FUNCTION = {
+    **WINDOWS,
     "matmul": {"other": ["y.T", "w", "z", "y", "y.T[None]"]},
     "mm": {"mat2": ["y.T", "y", "w"]},
     "bmm": {"input": ["x[None]", "x"], "mat2": ["y.T[None]", "y[..., None]"]},
@@ -146,8 +188,8 @@ def operator_of(text, writes):
 
 def verdict(key, text, first="float32", others=None, s=0):
     """None if the formula is refused at its line, and otherwise how it differs from PyTorch."""
-    text += "[0]" * (key[1] in ("chunk", "split", "unbind"))
     text = f"torch.stack({text})" if key[1] in ("var_mean", "std_mean") else text
+    text += "[0]" * (key[1] in ("chunk", "split", "unbind") or key == ("torch", "adaptive_max_pool1d"))
     operator = operator_of(text, key[1].endswith("_"))
     if not operator and key[1] in WITH_INDICES:
         operator = operator_of(text := f"{text}.indices", False)
@@ -236,6 +278,7 @@ def test_each_overload_is_pytorchs(key, exhaustive):
     for overload in overloads()[key]:
         count = (2 + 4 * (len(overload.types) - 1) ** 2) * (10 if exhaustive else 1)
         count = min(count, 30) if key[1] in COMPOSITES and not exhaustive else count
+        count = min(count, 12) if key[1] in WINDOWS and not exhaustive else count  # test_windows.py has more
         texts = [
             call_text(key, *call) for call in declared_calls(key, overload, random.Random(0), count + 50)
         ]

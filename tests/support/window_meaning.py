@@ -1,4 +1,4 @@
-"""What a node of windows means, tap by tap, with none of PyTorch's own pooling or resampling."""
+"""What a node of windows means, tap by tap. Only a grid is left to PyTorch's own function."""
 
 import math
 
@@ -67,6 +67,10 @@ def windows(call, node):
         axes.append(call.operands(slot)[1:])
         slot = call.operator.slots[slot].parent
     tensor, *others = map(call.value, node.operands)
+    if axes[0][0] is Windowing.GRID:
+        taps, _, padding, _, is_aligned = axes[0][3]
+        modes = ("nearest", "bilinear")[taps - 1], ("zeros", "border", "reflection")[padding]
+        return torch.nn.functional.grid_sample(tensor, *others, *modes, bool(is_aligned))
     if others:
         return _filtered(tensor, axes, *others)
     for axis in axes:

@@ -13,6 +13,8 @@ from opgen.passes.fusion.grouping import numbered
 from opgen.passes.fusion.rewriting import rebuilt
 from opgen.passes.fusion.updates import reaches
 
+_KERNELS: dict[object, str] = {Windowing.FILTER: "filter", Windowing.GRID: "sample"}
+
 
 def _unwidened(value: Node) -> Node:
     """Without the conversions that leave a float as it is."""
@@ -49,7 +51,7 @@ def windows_in_results(results: Sequence[Node], places: Sequence[int]) -> Mappin
 
 
 def _shared_kernel(slots: Slots, windows: Windows) -> SharedKernel:
-    name = "filter" if Windowing.FILTER in slots[windows.slot].operands else "pool"
+    name = _KERNELS.get(slots[windows.slot].operands[1], "pool")
     arguments = "{}" + ", /*kIsTransposed=*/true" * windows.is_transposed
     return SharedKernel(name, f"Launch{name.title()}<{arguments}>", slot=windows.slot)
 
@@ -61,7 +63,7 @@ def windows_write(slots: Slots, node: Node, place: int, in_memory: Callable[[Nod
 
 
 def reversed_windows(slots: Slots, write: Write) -> Stage:
-    """They are linear in their first operand. The formula gives a filter's weights a gradient of their own."""
+    """They are linear in their first operand. The formula has the gradient of a filter's weights."""
     source, *others = write.value.operands
     seed, float32 = Leaf(slots.add(ShapeOp.GRADIENT, write.slot), operand=0), fixed(Dtype.FLOAT32)
     grad = graph.shaped(Role.TENSOR, seed, (), Typed(float32, write.value.tensors))

@@ -16,6 +16,7 @@ enum class Kernel : uint8_t {
     kBag,
     kFilter,
     kPool,
+    kSample,
     kGather,
     kRemap,
     kScatter,

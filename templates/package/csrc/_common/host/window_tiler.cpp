@@ -6,17 +6,6 @@
 namespace opgen {
 namespace {
 
-// An export is built without the macro.
-#if defined(OPGEN_NPU_ARCH) && OPGEN_NPU_ARCH == 3510
-constexpr int64_t kWindowUbBytes = 248 << 10;
-constexpr float kGatherCycles = 2;   // for 64 lanes
-constexpr float kOffLineBytes = 64;  // what GM moves besides a row
-#else
-constexpr int64_t kWindowUbBytes = 184 << 10;
-constexpr float kGatherCycles = 13;
-constexpr float kOffLineBytes = 400;
-#endif
-
 constexpr int64_t kLineStep = 16;  // a block of 16-bit floats
 constexpr int64_t kTileLaneStep = 256;
 constexpr int64_t kMostTileLines = 2048;

@@ -14,7 +14,16 @@ enum class Indexing : uint8_t {
 };
 
 // Which elements along a dimension each output takes, and what it makes of them.
-enum class Windowing : uint8_t { kMax, kMean, kAdaptiveMax, kAdaptiveMean, kNearest, kLinear, kFilter };
+enum class Windowing : uint8_t {
+    kMax,
+    kMean,
+    kAdaptiveMax,
+    kAdaptiveMean,
+    kNearest,
+    kLinear,
+    kFilter,
+    kGrid
+};
 
 // What a store does to the element that it finds.
 enum class StoreMode : uint8_t { kSet, kAdd, kMul, kMax, kMin };
