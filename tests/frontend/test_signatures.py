@@ -154,6 +154,8 @@ EVERYTHING = sorted({text for texts in (*SAMPLES.values(), *BY_NAME.values()) fo
 EXTREMES = [-1, 0, 200, 300, -300, 70000, 2**40, True, -1.5, 7e4, 1e39, math.inf, math.nan]
 # PyTorch's float16 product overflows before it meets the zero. A formula's intermediates are float32.
 WIDER_PRODUCT = "('x.prod(dtype=torch.float16)', 'uint8', None): torch.float16 0.0, not torch.float16 nan"
+# As docs/windows.md says, a mean or a convolution takes no integers. PyTorch's CPU has no 16-bit avg_pool3d.
+WINDOW_DTYPES = ("these windows take floats'), not torch.int", '"avg_pool3d_out_frame" not implemented')
 
 
 @pytest.fixture(autouse=True)
@@ -216,7 +218,9 @@ def has_value(text, dtype):
 
 def assert_none_differs(verdicts):
     wrong = [f"{call}: {found}"[:300] for call, found in verdicts.items() if found]
-    wrong = [text for text in wrong if text != WIDER_PRODUCT]
+    wrong = [
+        text for text in wrong if text != WIDER_PRODUCT and not any(why in text for why in WINDOW_DTYPES)
+    ]
     assert not wrong, "\n".join([f"{len(wrong)} differ", *wrong[:: 1 + len(wrong) // 3]])
 
 
