@@ -1,14 +1,14 @@
 """A region as a spec. The example's sizes become named dimensions, so that it serves other inputs too."""
 
 import operator
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import fx
 
-from opgen.fuse.naming import variable_name
+from opgen.fuse.naming import unused, variable_name
 from opgen.fuse.regions import Kind, Region, is_weight
 from opgen.importers.expressions import Expression, FormulaWriter, expression
 from opgen.importers.spelling import callee, template, without_defaults
@@ -49,35 +49,44 @@ def _reshaping(before: Sequence[int], after: Sequence[int]) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
-class Style:
-    """Of a spec. The tidiest comes first."""
-
-    keeps_casts: bool = False  # which the formula's own rounding covers in most models
-    keeps_sizes: bool = False
+def _unpacked(formula: str, lengths: Mapping[str, int]) -> str:
+    """With `a, b = f(x)` in place of a tuple's name and a line for each item."""
+    for name, length in lengths.items():
+        item = rf"(?m)^(\w+) = {name}\[(\d+)\]\n"
+        names = {int(at): variable for variable, at in re.findall(item, formula)}
+        rest = re.sub(item, "", formula)
+        if len(re.findall(rf"\b{name}\b", rest)) == 1:
+            formula = re.sub(rf"\b{name}\b", ", ".join(names.get(at, "_") for at in range(length)), rest)
+    return formula
 
 
 class Speller:
-    """Raises Untraceable for a call that no formula can spell."""
+    """Raises Untraceable for a call that no formula can spell.
+
+    Without `keeps_casts` it leaves out the casts among floats, which the formula's own rounding mostly covers.
+    """
 
     def __init__(
-        self, region: Region, kinds: Mapping[fx.Node, Kind], names: Mapping[fx.Node, str], style: Style
+        self, region: Region, kinds: Mapping[fx.Node, Kind], names: Mapping[fx.Node, str], keeps_casts: bool
     ) -> None:
-        self.region, self.kinds, self.names, self.style = region, kinds, names, style
+        self.region, self.kinds, self.names, self.keeps_casts = region, kinds, names, keeps_casts
         self.tensors = {names[node]: value_of(node) for node in names}
         self.values: dict[fx.Node, Expression] = {node: expression(names[node]) for node in names}
         self.numbers: dict[str, float] = {}
         widths = dict.fromkeys(each.size(-1) for each in self.tensors.values() if each.dim())
-        unused = (name for name in _DIMENSIONS if name not in self.tensors)
-        self.dimensions = dict(zip((width for width in widths if width > 1), unused, strict=False))
+        free = (name for name in _DIMENSIONS if name not in self.tensors)
+        self.dimensions = dict(zip((width for width in widths if width > 1), free, strict=False))
         self.halved = {n * 2 for node in region.nodes for n in self._sizes_in(node)} & self.dimensions.keys()
-        self.has_sizes = style.keeps_sizes
+        self._has_names = False
+        self.has_sizes = False  # it spells out a size, which only the example's widths are sure to fit
         for node in region.nodes:
             self.values[node] = self._spelt(node)
 
     def _sizes_in(self, node: fx.Node) -> list[int]:
         """The positive numbers that it takes for a length along the last dimension."""
         name, source = name_of(node), value_of(node.all_input_nodes[0])
+        if name == "chunk" and len(value_of(node)) == 2 and value_of(node)[0].size(-1) < source.size(-1):
+            return [value_of(node)[0].size(-1)]
         if name not in _TAKE_SIZES or not isinstance(source, torch.Tensor):
             return []
         result = value_of(node)[0] if name == "split" else value_of(node)
@@ -87,9 +96,11 @@ class Speller:
         fx.node.map_aggregate(node.args[1 + (name == "narrow") :][: 1 + (name == "narrow")], found.append)
         return [each for each in found if type(each) is int and each > 1]
 
+    @property
+    def _names_its_widths(self) -> bool:
+        return not self.has_sizes or self._has_names
+
     def _size(self, size: int) -> str | None:
-        if self.style.keeps_sizes:
-            return None
         if size in self.dimensions:
             return f"{'2 * ' * (size in self.halved)}{self.dimensions[size]}"
         return self.dimensions[2 * size] if 2 * size in self.halved else None
@@ -105,24 +116,22 @@ class Speller:
 
     def _spelt(self, node: fx.Node) -> Expression:
         kind, first, name = self.kinds[node], node.all_input_nodes[0], name_of(node)
-        if kind is Kind.IDLE or (kind is Kind.CAST and not self.style.keeps_casts):
+        if kind is Kind.IDLE or (kind is Kind.CAST and not self.keeps_casts):
             return self.values[first]
         if kind is Kind.CAST or name in ("to", "type", "type_as"):
             return self._cast(node, self.values[first])
-        if name in ("view", "reshape", "expand"):
+        if name in ("view", "reshape"):
             before, after = value_of(first).shape, value_of(node).shape
-            self.has_sizes |= name == "expand" or len(after) > len(before)
-            if name != "expand" and (method := _reshaping(before, after)):
+            self.has_sizes |= len([size for size in after if size > 1]) > len(
+                [size for size in before if size > 1]
+            )
+            if method := _reshaping(before, after):
                 return expression("{0}" + method, self.values[first])
-            kept = (-1,) * len(after) if name == "expand" and len(after) == len(before) else after
-            sizes = [new if old != new else size for old, new, size in zip(before, after, kept, strict=False)]
-            if name == "expand" and len(after) == len(before):
-                return expression(f"{{0}}.expand{tuple(sizes)}", self.values[first])
         return self._call(node)
 
     def _call(self, node: fx.Node) -> Expression:
         meanings: dict[int, Expression] = {}
-        sizes, keep_alive = self._sizes_in(node), []
+        sizes, keep_alive = self._sizes_in(node) * (name_of(node) != "chunk"), []
 
         def stand_in(value: Any, is_size: bool = False) -> Any:
             if isinstance(value, fx.Node):
@@ -130,7 +139,7 @@ class Speller:
             elif type(value) is float and 0 < value <= _LARGEST_EPS and _holds_eps(node):
                 meaning = expression(self._number("eps", value))
             elif is_size and value in sizes and (text := self._size(value)):
-                meaning = expression(text)
+                meaning, self._has_names = expression(text), True
             else:
                 self.has_sizes |= is_size and value in sizes
                 return value
@@ -164,8 +173,8 @@ class Speller:
         shapes = {}
         for node, name in self.names.items():
             sizes = [str(size) for size in value_of(node).shape]
-            if sizes and not self.style.keeps_sizes:
-                named = self._size(int(sizes[-1])) if not self.has_sizes or self.halved else None
+            if sizes:
+                named = self._size(int(sizes[-1])) if self._names_its_widths else None
                 lead = [] if is_weight(node) and not sizes[1:] else ["..."]
                 sizes = [*lead, (named or sizes[-1]).replace(" ", "")]
             shapes[name] = tuple(sizes)
@@ -185,8 +194,13 @@ class Speller:
     def operator(self, name: str, doc: str = "") -> NewOperator:
         results = [self.values[node] for node in self.region.outputs]
         variables: dict[Expression, str] = {}
+        lengths: dict[str, int] = {}
         for node in self.region.nodes:
             word = variable_name(node)
+            if isinstance(value_of(node), tuple | list):
+                lengths[word := f"parts_{len(lengths)}"] = len(value_of(node))
+            elif isinstance(value_of(node.all_input_nodes[0]), tuple | list):
+                word = unused(word or "part", [*variables.values(), *self.tensors])
             if word and word not in (*variables.values(), *self.tensors) and self.values[node].operands:
                 variables.setdefault(self.values[node], word)
         holes = ", ".join(f"{{{at}}}" for at in range(len(results)))
@@ -198,7 +212,7 @@ class Speller:
         example, (dtypes, own_dtypes) = next(iter(self.tensors.values())), self._dtypes()
         return NewOperator(
             name,
-            compute=writer.formula(result, {}),
+            compute=_unpacked(writer.formula(result, {}), lengths),
             schema=f"{name}({', '.join(arguments)}) -> {returns}",
             dtypes=dtypes,
             own_dtypes=own_dtypes,

@@ -70,8 +70,10 @@ class OperatorNamer:
                 self._members[key].add(node)
         self._work = work
         classes = {kind for node in work for _, _, kind in _modules(node)}
-        starts = Counter(word for kind in classes for word in re.findall(_WORDS, kind)[:1])
-        self._model = [word for word, count in starts.most_common(1) if count > 2]  # Llama, of LlamaRMSNorm
+        words = [tuple(re.findall(_WORDS, kind)) for kind in sorted(classes)]
+        starts = Counter(each[:length] for each in words for length in range(1, len(each)))
+        # Llama, of LlamaRMSNorm
+        self._model = max((start for start, count in starts.items() if count > 2), key=len, default=())
 
     @staticmethod
     def _scopes(node: fx.Node) -> Iterator[tuple[Hashable, str]]:
@@ -93,7 +95,8 @@ class OperatorNamer:
 
     def _label(self, node: fx.Node, covered: Collection[fx.Node]) -> str:
         words = re.findall(_WORDS, self._scope_of(node, covered))
-        words = words[1:] if words[1:] and words[:1] == self._model else words
+        if tuple(words[: len(self._model)]) == self._model:
+            words = words[len(self._model) :]
         label = "_".join(word.lower() for word in words if word != "Activation")
         return label or _OF_OPERATORS.get(name_of(node), name_of(node).strip("_"))
 

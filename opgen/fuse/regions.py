@@ -47,7 +47,8 @@ def _listed(term: Term | list[Term]) -> list[Term]:
 
 
 def kind_of(node: fx.Node, graph: GraphTerms) -> Kind | None:
-    """None for what is left to torch_npu: products, lookups in weights, and tensors made from nothing."""
+    """None for what is left to torch_npu: products, lookups in weights, and what has the example's sizes
+    written into it, as `arange` and `expand` do."""
     if node not in graph.term or not node.all_input_nodes:
         return None
     own = _listed(graph.term[node])
@@ -55,7 +56,7 @@ def kind_of(node: fx.Node, graph: GraphTerms) -> Kind | None:
     steps = {term.op for term in reachable(own, sources)}
     if not any(term.inputs or term in sources for term in own):
         return None
-    if steps & {LEAF, "mm", "bmm", "addmm", "baddbmm", "mv", "convolution"}:
+    if steps & {LEAF, "expand", "mm", "bmm", "addmm", "baddbmm", "mv", "convolution"}:
         return None
     if "embedding" in steps and any(map(is_weight, node.all_input_nodes)):
         return None
@@ -95,7 +96,7 @@ class RegionFinder:
         kept = set(nodes)
         while loose := {node for node in kept if self._is_loose(node, kept)}:
             kept -= loose
-        groups = self._connected(sorted(kept), lambda a, b: True, shares_inputs=True)
+        groups = self._connected(sorted(kept), lambda a, b: True)
         return [Region(tuple(sorted(group))) for group in groups]
 
     def _is_loose(self, node: fx.Node, kept: set[fx.Node]) -> bool:
@@ -114,14 +115,13 @@ class RegionFinder:
             return False
         if kind is Kind.IDLE and is_weight(sources[0]):  # which has a name
             return False
+        if isinstance(value_of(sources[0]), tuple | list):
+            return True
         is_alone = sum(user in kept for user in sources[0].users) == 1
         return len(inner_users) < len(users_of(node)) if is_list else is_alone
 
     def _connected(
-        self,
-        nodes: Collection[fx.Node],
-        joins: Callable[[fx.Node, fx.Node], bool],
-        shares_inputs: bool = False,
+        self, nodes: Collection[fx.Node], joins: Callable[[fx.Node, fx.Node], bool]
     ) -> list[set[fx.Node]]:
         groups, unseen = [], set(nodes)
         for start in nodes:
@@ -131,9 +131,6 @@ class RegionFinder:
                     unseen.remove(node)
                     group.add(node)
                     near = [*node.all_input_nodes, *node.users]
-                    near += [
-                        user for source in node.all_input_nodes if shares_inputs for user in source.users
-                    ]
                     pending += [each for each in near if each in unseen and joins(node, each)]
             groups += [group] if group else []
         return groups

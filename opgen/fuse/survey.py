@@ -12,9 +12,10 @@ from opgen.emit.tree import PlannedOperator
 from opgen.errors import UsageError
 from opgen.frontend.analyse import analyse
 from opgen.fuse.estimate import Demand, cycles_for, launches_of, microseconds, work_of
-from opgen.fuse.formulas import Speller, Style
+from opgen.fuse.formulas import Speller
 from opgen.fuse.naming import OperatorNamer, argument_names
 from opgen.fuse.regions import Kind, Region, RegionFinder, is_weight
+from opgen.fuse.shapes import with_leading_dimensions
 from opgen.importers.frames import Untraceable
 from opgen.project.scaffold import NewOperator, loaded, spec_text
 from opgen.runtime.bare_names import tensors_in
@@ -27,7 +28,6 @@ from opgen.schedule.planner import plan_kernel
 from opgen.spec.model import Spec
 from opgen.verify.geometry import Geometry, NoValidCall
 
-_STYLES = (Style(), Style(keeps_casts=True), Style(keeps_casts=True, keeps_sizes=True))
 _FLOAT_BYTES = 4
 
 
@@ -44,7 +44,8 @@ class Cost:
 class Candidate:
     kernel: Kernel
     patterns: list[Pattern]
-    style: Style | None  # None for an operator that the project has
+    is_new: bool  # or else the project has it
+    keeps_casts: bool = False
     places: list[tuple[Region, Match]] = field(default_factory=list)
 
 
@@ -94,6 +95,18 @@ def _arguments(region: Region) -> list[fx.Node]:
     return sorted(region.inputs, key=lambda node: (is_weight(node), -_most_elements([node])))
 
 
+def _for_any_rank(new: NewOperator, region: Region) -> NewOperator:
+    return with_leading_dimensions(new, dict(zip(new.shapes, map(value_of, _arguments(region)), strict=True)))
+
+
+def _can_be_tested(kernel: Kernel) -> bool:
+    try:
+        Geometry(kernel)
+    except NoValidCall:
+        return False
+    return True
+
+
 class Survey:
     """Of one graph. `candidates` are shared with the model's other graphs."""
 
@@ -115,12 +128,12 @@ class Survey:
             return None
         return self._planned[text]
 
-    def _draft(self, region: Region, kinds: dict[fx.Node, Kind], style: Style) -> NewOperator | None:
+    def _draft(self, region: Region, kinds: dict[fx.Node, Kind], keeps_casts: bool) -> NewOperator | None:
         names = {node: f"tensor{at}" for at, node in enumerate(_arguments(region))}
         if not region.outputs or not all(len(tensors_in(value_of(node))) == 1 for node in names):
             return None
         try:
-            return Speller(region, kinds, names, style).operator("draft")
+            return Speller(region, kinds, names, keeps_casts).operator("draft")
         except Untraceable:
             return None
 
@@ -130,38 +143,35 @@ class Survey:
             return True
         items = [user for user in node.users if isinstance(value_of(node), tuple | list)]
         kinds = {node: kind, **dict.fromkeys(items, Kind.VIEW)}
-        new = self._draft(Region((node, *items)), kinds, Style(keeps_casts=True))
+        new = self._draft(Region((node, *items)), kinds, keeps_casts=True)
         if kernel := new and self._kernel(replace(new, test_shapes=(), is_differentiable=False)):
             self._steps[node] = kernel
         return node in self._steps
 
     def _match(self, candidate: Candidate, region: Region) -> Match | None:
         """One that replaces all of the region's work, and no other."""
-        work = {node for node in region.nodes if self.kinds[node] is Kind.WORK}
+        steps = {node for node in region.nodes if node in self._steps}
         cores = dict.fromkeys(self.matcher.graph.term[node].core for node in region.outputs)
         for pattern in candidate.patterns:
             for core in cores:
                 for match in self.matcher.matches_at(pattern, core):
-                    if {
-                        node for node in match.replaced if self.kinds.get(node, Kind.WORK) is Kind.WORK
-                    } == work:
+                    others = (self.kinds.get(node, Kind.WORK) for node in set(match.replaced) - steps)
+                    if steps.issubset(match.replaced) and Kind.WORK not in others:
                         return match
         return None
 
     def _new_candidates(self, region: Region) -> Iterable[Candidate]:
-        for style in _STYLES:
-            if (new := self._draft(region, self.kinds, style)) and (kernel := self._kernel(new)):
-                try:
-                    Geometry(kernel)
-                except NoValidCall:  # so `opgen test` would fail
-                    continue
-                yield Candidate(kernel, _patterns(kernel.operator.spec), style)
+        for keeps_casts in (False, True):
+            if (new := self._draft(region, self.kinds, keeps_casts)) and self._kernel(new):
+                if kernel := self._kernel(_for_any_rank(new, region)):
+                    yield Candidate(kernel, _patterns(kernel.operator.spec), True, keeps_casts)
 
     def _served(self, region: Region) -> tuple[Candidate, Match] | None:
         """By an operator that is known already, or else by a new one. The backend's own matcher decides."""
         for candidates in (self.candidates, self._new_candidates(region)):
             for candidate in candidates:
-                if match := self._match(candidate, region):
+                match = self._match(candidate, region)
+                if match and (candidates is self.candidates or _can_be_tested(candidate.kernel)):
                     return candidate, match
         return None
 
@@ -228,19 +238,19 @@ def _finished(
     candidate: Candidate, survey: Survey, namer: OperatorNamer, taken: Collection[str]
 ) -> NewOperator:
     """With the model's own names."""
-    assert candidate.style
     region, first = candidate.places[0]
     tensors = list(first.pattern.tensors)
     places = [[match.arguments[name] for name in tensors] for _, match in candidate.places]
     places[0] = _arguments(region)
     names = dict(zip(places[0], argument_names(places), strict=True))
-    speller = Speller(region, survey.kinds, names, candidate.style)
-    return speller.operator(*namer.name_and_doc([each for each, _ in candidate.places], taken))
+    speller = Speller(region, survey.kinds, names, candidate.keeps_casts)
+    new = speller.operator(*namer.name_and_doc([each for each, _ in candidate.places], taken))
+    return _for_any_rank(new, region)
 
 
 def findings(modules: Sequence[fx.GraphModule], soc: Soc, known: Sequence[PlannedOperator]) -> list[Finding]:
     """By the time that they save. `known` are the project's operators."""
-    candidates = [Candidate(each.kernels[0], _patterns(each.operator.spec), None) for each in known]
+    candidates = [Candidate(each.kernels[0], _patterns(each.operator.spec), is_new=False) for each in known]
     surveys = {module.graph: Survey(module, soc, candidates) for module in modules}
     for survey in surveys.values():
         survey.run()
@@ -254,7 +264,7 @@ def findings(modules: Sequence[fx.GraphModule], soc: Soc, known: Sequence[Planne
         }
     )
     taken, found = {name for each in known for name in each.operator.spec.defined_names}, []
-    for candidate in (each for each in candidates if each.places):
+    for candidate in sorted((each for each in candidates if each.places), key=lambda each: -len(each.places)):
         costs = [
             surveys[region.nodes[0].graph].costs(region, candidate.kernel) for region, _ in candidate.places
         ]
@@ -263,7 +273,7 @@ def findings(modules: Sequence[fx.GraphModule], soc: Soc, known: Sequence[Planne
         if fused.microseconds >= apart.microseconds or not (costs[1:] or _has_floats(candidate.places[0][0])):
             continue
         survey = surveys[candidate.places[0][0].nodes[0].graph]
-        new = _finished(candidate, survey, namer, taken) if candidate.style else None
+        new = _finished(candidate, survey, namer, taken) if candidate.is_new else None
         spec = loaded(new.name, spec_text(new)) if new else candidate.kernel.operator.spec
         taken.add(spec.name)
         sources = dict.fromkeys(source_of(region.nodes[-1]) for region, _ in candidate.places)
