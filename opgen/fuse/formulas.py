@@ -63,7 +63,7 @@ def _unpacked(formula: str, lengths: Mapping[str, int]) -> str:
 class Speller:
     """Raises Untraceable for a call that no formula can spell.
 
-    Without `keeps_casts` it leaves out the casts among floats, which the formula's own rounding mostly covers.
+    Without `keeps_casts` it leaves out the casts among floats, which a formula's rounding mostly covers.
     """
 
     def __init__(
@@ -76,7 +76,8 @@ class Speller:
         widths = dict.fromkeys(each.size(-1) for each in self.tensors.values() if each.dim())
         free = (name for name in _DIMENSIONS if name not in self.tensors)
         self.dimensions = dict(zip((width for width in widths if width > 1), free, strict=False))
-        self.halved = {n * 2 for node in region.nodes for n in self._sizes_in(node)} & self.dimensions.keys()
+        lengths = {n for node in region.nodes for n in self._sizes_in(node) if n not in self.dimensions}
+        self.halved = {2 * n for n in lengths if 2 * n in self.dimensions}
         self._has_names = False
         self.has_sizes = False  # it spells out a size, which only the example's widths are sure to fit
         for node in region.nodes:

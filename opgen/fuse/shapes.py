@@ -26,8 +26,10 @@ def _runs(formula: Formula, tensors: Mapping[str, torch.Tensor]) -> bool:
 
 
 def with_leading_dimensions(new: NewOperator, examples: Mapping[str, torch.Tensor]) -> NewOperator:
-    """Unchanged if one shape can stand for every "...", as in `opgen test`. Otherwise the formula is run with a
-    symbol for each size, and the sizes that it needs equal get one name."""
+    """Unchanged if one shape can stand for every "...", as in `opgen test`.
+
+    Otherwise the formula runs with a symbol for each size, and those that it needs equal get one name.
+    """
     formula = formula_of(loaded(new.name, spec_text(new)))
 
     def like(name: str, lead: tuple[int, ...]) -> torch.Tensor:
@@ -51,7 +53,9 @@ def with_leading_dimensions(new: NewOperator, examples: Mapping[str, torch.Tenso
     with mode:
         _runs(formula, tensors)
 
-    names, unused = {}, (name for name in _NAMES if name not in examples)
+    # A size that must equal a width has that width's name.
+    names = {str(each.size(-1)): new.shapes[name][-1] for name, each in examples.items() if each.dim()}
+    unused = (name for name in _NAMES if name not in examples)
     shapes = dict(new.shapes)
     for name in (name for name in examples if ANY in shapes[name]):
         sizes = [str(size) for size in tensors[name].shape[:-1]]

@@ -1,6 +1,7 @@
 """The operators that a model's regions make, each with its places and the time that it saves."""
 
 import functools
+import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -115,6 +116,7 @@ class Survey:
         devices = [each.device.type for node in module.graph.nodes for each in tensors_in(value_of(node))]
         self.matcher = Matcher(module.graph, max(devices, key=devices.count, default="cpu"))
         self._planned: dict[str, Kernel | None] = {}
+        self._drafted: dict[str, Candidate | None] = {}
         self._steps: dict[fx.Node, Kernel] = {}
         self.finder = RegionFinder(self.matcher.graph, self._can_fuse)
         self.kinds = self.finder.kinds
@@ -160,19 +162,24 @@ class Survey:
                         return match
         return None
 
-    def _new_candidates(self, region: Region) -> Iterable[Candidate]:
-        for keeps_casts in (False, True):
-            if (new := self._draft(region, self.kinds, keeps_casts)) and self._kernel(new):
-                if kernel := self._kernel(_for_any_rank(new, region)):
-                    yield Candidate(kernel, _patterns(kernel.operator.spec), True, keeps_casts)
+    def _new_candidate(self, region: Region, keeps_casts: bool) -> Candidate | None:
+        if not (new := self._draft(region, self.kinds, keeps_casts)):
+            return None
+        if (key := spec_text(replace(new, test_shapes=()))) not in self._drafted:
+            kernel = self._kernel(new) and self._kernel(_for_any_rank(new, region))
+            patterns = _patterns(kernel.operator.spec) if kernel else []
+            is_sound = kernel and patterns and _can_be_tested(kernel)
+            self._drafted[key] = (
+                Candidate(kernel, patterns, True, keeps_casts) if kernel and is_sound else None
+            )
+        return self._drafted[key]
 
     def _served(self, region: Region) -> tuple[Candidate, Match] | None:
         """By an operator that is known already, or else by a new one. The backend's own matcher decides."""
-        for candidates in (self.candidates, self._new_candidates(region)):
-            for candidate in candidates:
-                match = self._match(candidate, region)
-                if match and (candidates is self.candidates or _can_be_tested(candidate.kernel)):
-                    return candidate, match
+        new = (self._new_candidate(region, keeps_casts) for keeps_casts in (False, True))
+        for candidate in itertools.chain(self.candidates, filter(None, new)):
+            if match := self._match(candidate, region):
+                return candidate, match
         return None
 
     def _add(self, region: Region, served: tuple[Candidate, Match]) -> None:

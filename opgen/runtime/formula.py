@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -30,7 +31,7 @@ REFUSALS = (
 _FACTORIES = frozenset(
     "arange as_tensor eye full linspace logspace ones rand randint randn scalar_tensor tensor zeros".split()
 )
-_SAMPLE_LEAD = (2, 3)
+_SAMPLE_LEADS = ((2, 3), (), (2, 3, 5), (2,))
 
 
 class _Code:
@@ -97,11 +98,11 @@ class Formula:
         except REFUSALS:
             return False
 
-    def sample_shapes(self, /, **plain: Any) -> dict[str, tuple[int, ...]]:
-        """Small shapes for the tensors that `shapes` names. If it can, it also satisfies `checks`."""
-        samples = list(self._samples(self._bound(plain)))
-        best = next((sample for sample in samples if self.accepts(**{**plain, **sample})), samples[0])
-        return {name: tuple(tensor.shape) for name, tensor in best.items()}
+    def sample_shapes(self, unit: int = 2, /, **plain: Any) -> Iterator[dict[str, tuple[int, ...]]]:
+        """Shapes that satisfy `shapes` and `checks`, for the tensors that `shapes` names, in some units."""
+        for sample in self._samples(self._bound(plain), unit):
+            if sample.keys() < self.dtypes.keys() or self.accepts(**{**plain, **sample}):
+                yield {name: tuple(tensor.shape) for name, tensor in sample.items()}
 
     def dimensions(self, arguments: dict[str, Any], is_checked: bool = False) -> dict[str, int]:
         shapes = {name: tuple(value.shape) for name, value in arguments.items() if isinstance(value, Tensor)}
@@ -167,16 +168,16 @@ class Formula:
         results = zip(values, self.parsed_schema.returns)
         return tuple(self._result(value, arguments) for value, result in results if not result.alias_info)
 
-    def _samples(self, plain: dict[str, Any]) -> Iterator[dict[str, Tensor]]:
-        """Sizes are even, so that a formula can halve them, and at first differ from each other."""
+    def _samples(self, plain: dict[str, Any], unit: int) -> Iterator[dict[str, Tensor]]:
+        """At first the sizes differ from each other. Then one at a time holds all the others."""
         items = [item for pattern in self.shapes.values() for item in pattern if item != ANY]
         names = list(dict.fromkeys(name for item in items for name in names_in(item) if name not in plain))
-        rising = [4 + 2 * at for at in range(len(names))]
-        for sizes in (rising, rising[::-1], [4] * len(names), [2] * len(names), [1] * len(names)):
+        rising = [unit * (2 + at) for at in range(len(names))]
+        with_one_large = ([unit * (12 if name == large else 2) for name in names] for large in names)
+        choices = [rising, rising[::-1], *with_one_large, *([n] * len(names) for n in (2 * unit, 2, 1))]
+        for lead, sizes in itertools.product(_SAMPLE_LEADS, dict.fromkeys(map(tuple, choices))):
             scope, tensors = dict(zip(names, sizes)) | plain, dict[str, Tensor]()
             for name, pattern in self.shapes.items():
-                parts = (
-                    _SAMPLE_LEAD if item == ANY else evaluate_sizes(item, scope | tensors) for item in pattern
-                )
+                parts = (lead if item == ANY else evaluate_sizes(item, scope | tensors) for item in pattern)
                 tensors[name] = torch.empty([max(size, 0) for part in parts for size in part], device="meta")
             yield tensors

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -52,11 +53,13 @@ class Stretch:
 
 @contextlib.contextmanager
 def quiet_refusals() -> Iterator[None]:
-    """Fake tensors log a traceback for each call that raises, and calls are tried here that may."""
+    """Fake tensors log a traceback for each call that raises, and PyTorch warns of odd ones that are tried."""
     log = logging.getLogger(FakeTensor.__module__)
     was_disabled, log.disabled = log.disabled, True
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
     finally:
         log.disabled = was_disabled
 

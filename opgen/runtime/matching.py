@@ -17,7 +17,7 @@ from torch import Tensor, fx
 from .bare_names import tensors_in
 from .formula import REFUSALS
 from .graph_terms import GraphTerms, Stretch, is_assertion, value_of
-from .patterns import Binding, Pattern, bindings
+from .patterns import Binding, Pattern, bindings, combinations
 from .recording import Opaque, Recorder, Writes
 from .rounding import Comparison
 from .terms import LEAF, Term, VaryingFloat, reachable, sizes
@@ -65,7 +65,7 @@ class Matcher:
         shape_env = value_of(nodes[0]).fake_mode.shape_env
         for first in bindings(pattern.deepest, core, {}):
             for binding in self._with_other_results(pattern.results, first, core):
-                for arguments in itertools.islice(self._calls(pattern, binding, stretch), _MOST_CALLS):
+                for arguments in self._calls(pattern, binding, stretch):
                     # A call that is only tried must not cost the compiled graph its generality.
                     with shape_env.suppress_guards() if shape_env else contextlib.nullcontext():
                         match = self._verified(pattern, binding, arguments, stretch)
@@ -94,9 +94,7 @@ class Matcher:
             for node in sorted(self.graph.by_core[binding[leaf]], key=self.graph.overwriter.__contains__):
                 by_term.setdefault(self.graph.term_in(node, stretch), node)
             choices[name] = sorted(by_term.values())
-        positions = itertools.product(*(range(len(each)) for each in choices.values()))
-        for chosen in sorted(itertools.islice(positions, 64 * _MOST_CALLS), key=sum):
-            yield {name: choices[name][at] for name, at in zip(choices, chosen)}
+        return combinations(choices, _MOST_CALLS)
 
     def _run(self, pattern: Pattern, arguments: Mapping[str, Any], stretch: Stretch) -> Any:
         """The formula's terms and the operator's fake results, or None if either refuses the call."""

@@ -5,6 +5,7 @@ An outline ignores casts, shapes and numbers, and so only proposes. matching.py 
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -113,6 +114,15 @@ def _all_bindings(own: Sequence[Term], terms: Sequence[Term], bound: Binding) ->
         yield from _all_bindings(own[1:], terms[1:], first)
 
 
+def combinations(choices: Mapping[str, Sequence[Any]], most: int) -> Iterator[dict[str, Any]]:
+    """Those that stay nearest to the first choices come first."""
+    positions = itertools.islice(
+        itertools.product(*(range(len(each)) for each in choices.values())), 64 * most
+    )
+    for chosen in sorted(positions, key=sum)[:most]:
+        yield {name: choices[name][at] for name, at in zip(choices, chosen)}
+
+
 def _settings(argument: Any, position: int, formula: Formula) -> list[Any]:
     """Those that may give the formula another outline. A default such as alpha=1 takes a step away."""
     kind = str(argument.real_type)
@@ -132,31 +142,36 @@ def _settings(argument: Any, position: int, formula: Formula) -> list[Any]:
     elif "Device" in kind:
         values = []
     else:
-        values = [*default, -1, 2, _SIDE]
+        values = [*default, 2, -1, _SIDE]
     values += [None] * kind.startswith("Optional")
     return [each for at, each in enumerate(values) if each not in values[:at]]
 
 
-def _traced(overload: Overload, setting: Mapping[str, Any], terms: Terms, leaves: dict[str, Term]) -> Any:
-    formula = overload.formula
+def _shapes(
+    formula: Formula, plain: Mapping[str, Any], names: list[str], unit: int
+) -> Iterator[dict[str, Any]]:
+    with contextlib.suppress(*REFUSALS):
+        for declared in formula.sample_shapes(unit, **plain):
+            for first, others in _RANKS[: 1 if declared.keys() >= set(names) else None]:
+                ranks = {name: first if name == names[0] else others for name in names}
+                yield {name: declared.get(name, (4 * unit,) * ranks[name]) for name in names}
+
+
+def _traced(overload: Overload, setting: Mapping[str, Any], unit: int) -> Pattern | None:
+    formula, terms = overload.formula, Terms()
     assert formula.compute
     plain = {name: value for name, value in setting.items() if value is not _GIVEN}
-    names = [name for name in setting if name not in plain]
-    for first, others in _RANKS:
-        recorder = Recorder(terms)
-        try:
-            declared = formula.sample_shapes(**plain)
-            tensors = {}
-            for name in names:
-                shape = declared.get(name, (_SIDE,) * (first if name == names[0] else others))
-                value = torch.empty(shape, dtype=formula.dtypes[name][0])
-                leaves[name] = terms.leaf(value, requires_grad=False)
-                tensors[name] = recorder.stand_in(value, leaves[name])
-            with recorder.recording():
-                results = formula.compute(**plain, **tensors)
-            return Pattern(overload, tuple(map(recorder.term, results)), dict(leaves), plain)
-        except (Opaque, Writes, *REFUSALS):
-            continue
+    for shapes in _shapes(formula, plain, [name for name in setting if name not in plain], unit):
+        recorder, tensors = Recorder(terms), {}
+        for name, shape in shapes.items():
+            value = torch.empty(shape, dtype=formula.dtypes[name][0])
+            tensors[name] = recorder.stand_in(value, terms.leaf(value, requires_grad=False))
+        leaves = {name: recorder.term(value) for name, value in tensors.items()}
+        with contextlib.suppress(Opaque, Writes, *REFUSALS), recorder.recording():
+            results = tuple(map(recorder.term, formula.compute(**plain, **tensors)))
+            reads_all = {term for term in reachable(results) if term.op == LEAF} == {*leaves.values()}
+            does_work = all(result.viewed.op != LEAF for result in results)
+            return Pattern(overload, results, leaves, plain) if reads_all and does_work else None
     return None
 
 
@@ -175,16 +190,18 @@ def _outline(pattern: Pattern) -> str:
 def patterns_of(overload: Overload) -> list[Pattern]:
     """None for an operator that writes, has no formula, or reads no tensor."""
     arguments, formula = overload.schema.arguments, overload.formula
-    if formula.compute is None or overload.schema.is_mutable:
+    if formula.function is None or overload.schema.is_mutable:
         return []
-    choices = [_settings(argument, at, formula) for at, argument in enumerate(arguments)]
+    choices = {argument.name: _settings(argument, at, formula) for at, argument in enumerate(arguments)}
+    # A size that the formula spells out, as x[..., :64] does, needs tensors that are larger.
+    units = {
+        2,
+        max([2, *(n for n in formula.function.__code__.co_consts if type(n) is int and 4 < n < 2**16)]),
+    }
     found: dict[str, Pattern] = {}
     with FakeTensorMode():
-        for values in itertools.islice(itertools.product(*choices), _MOST_SETTINGS):
-            setting = {argument.name: value for argument, value in zip(arguments, values)}
-            pattern = _traced(overload, setting, Terms(), {}) if _GIVEN in values else None
-            if pattern and {t for t in reachable(pattern.results) if t.op == LEAF} == {
-                *pattern.tensors.values()
-            }:
-                found.setdefault(_outline(pattern), pattern)
-    return [each for each in found.values() if all(result.viewed.op != LEAF for result in each.results)]
+        for setting in combinations(choices, _MOST_SETTINGS):
+            for unit in sorted(units) if _GIVEN in setting.values() else ():
+                if pattern := _traced(overload, setting, unit):
+                    found.setdefault(_outline(pattern), pattern)
+    return list(found.values())

@@ -104,7 +104,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
                 return self._write(func, name, args, kwargs)
             result = SPELLINGS[name](*args, **kwargs) if name in SPELLINGS else NotImplemented
             if result is NotImplemented and name not in _RESHAPES:
-                result = func.decompose(*args, **kwargs)
+                with contextlib.suppress(Writes):  # to a temporary of its own, so it is taken whole
+                    result = func.decompose(*args, **kwargs)
         if result is not NotImplemented:
             return result
         _refuse_opaque(func, name, args)

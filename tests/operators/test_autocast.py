@@ -37,7 +37,7 @@ def observed_policy(each):
     formula = formula_of(each)
     required = [a for a in each.schema.arguments if not a.default]
     plain = {a.name: [1] if a.is_list else 1 for a in required if not a.is_tensor}
-    shapes = formula.sample_shapes(**plain) if each.shapes else {}
+    shapes = next(formula.sample_shapes(**plain)) if each.shapes else {}
     tensors = [a.name for a in required if a.is_tensor]
 
     def run(first, others, enabled=True):

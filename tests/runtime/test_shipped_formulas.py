@@ -22,11 +22,11 @@ def formula(*arguments, **keys):
 def test_every_catalog_formula_compiles_and_has_sample_shapes():
     sources = [Source(str(path), path.read_text()) for path in REPOSITORY.glob("op_specs/**/*.yaml")]
     formulas = {read.name: formula_of(read) for read in load_specs(sources, [])}
-    shapes = formulas["rotary_embedding"].sample_shapes(head_size=16)
+    shapes = next(formulas["rotary_embedding"].sample_shapes(head_size=16))
     tensors = {name: torch.empty(shape) for name, shape in shapes.items()}
     assert formulas["rotary_embedding"].accepts(head_size=16, **tensors)
     assert not formulas["rotary_embedding"].accepts(head_size=7, **tensors)
-    assert formulas["rms_norm"].sample_shapes(normalized_shape=[5]) == {"x": (2, 3, 5), "weight": (5,)}
+    assert next(formulas["rms_norm"].sample_shapes(normalized_shape=[5])) == {"x": (2, 3, 5), "weight": (5,)}
     assert torch.equal(formulas["eye"].compute(n=2, m=3)[0], torch.eye(2, 3))
     assert torch.equal(formulas["tril"].compute(x=X, diagonal=1)[0], X.tril(1))
     assert torch.equal(formulas["prod"].compute(x=X, dim=[0, -1], keepdim=True)[0], X.prod().view(1, 1))
