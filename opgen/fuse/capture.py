@@ -1,6 +1,7 @@
 """A model's graph, as torch.compile will hand it to a package's backend. The model is not run."""
 
 import inspect
+import re
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -76,17 +77,17 @@ def _model_and_inputs(target: str, root: Path) -> tuple[Callable[..., Any], tupl
     raise SpecError(problem_at(place, f"{name}() returns {_described(returned)}", _EXPECTED))
 
 
-def _cause(error: Exception) -> str:
-    """Dynamo wraps what the model raises, and follows a title with an explanation."""
-    text = str(error).partition("\nfrom user code")[0]
-    title, *others = (line.strip() for line in text.strip().splitlines() or [type(error).__name__])
-    if "got " in title and "fake tensors" in title:
-        return title.rpartition(": got ")[2]
-    details = [line.partition(": ")[2] for line in others if line.startswith("Explanation: ")]
-    raised = [
-        line.partition(": ")[2] for line in others if line.startswith("Developer debug context: raised")
-    ]
-    return ". ".join([title, *(raised or details)[:1]])
+def _cause(error: Exception) -> tuple[str, str]:
+    """With a hint. Dynamo wraps what the model raises, and explains its own refusals."""
+    text = str(error).strip()
+    if not type(error).__module__.startswith("torch._dynamo"):
+        return f"the model raises {type(error).__name__}: {_first_line(error)}", ""
+    if raised := re.search(r"(?:: got|raised exception) (\w+(?:Error|Exception)\(.*)", text):
+        return f"the model raises {raised[1]}", ""
+    explanation = re.search(r"Explanation: (.*)", text)
+    reason = explanation[1] if explanation else _first_line(error)
+    hint = "it must pass torch.compile(fullgraph=True), or else return the part of it that does"
+    return f"the model cannot be captured: {reason}", hint
 
 
 def graph_of(model: Callable[..., Any], inputs: tuple[Any, ...]) -> fx.GraphModule | None:
@@ -108,7 +109,5 @@ def capture(target: str, root: Path) -> fx.GraphModule:
             return module
     except Exception as error:
         frames = getattr(error, "real_stack", None) or traceback.extract_tb(error.__traceback__)
-        message = f"the model cannot be captured: {_cause(error)}"
-        hint = "it must pass torch.compile(fullgraph=True), or else return the part of it that does"
-        raise _refusal(frames, root, place, message, hint) from None
+        raise _refusal(frames, root, place, *_cause(error)) from None
     raise SpecError(problem_at(place, "the model computes no tensor from these inputs", _EXPECTED))

@@ -56,7 +56,15 @@ def kind_of(node: fx.Node, graph: GraphTerms) -> Kind | None:
     steps = {term.op for term in reachable(own, sources)}
     if not any(term.inputs or term in sources for term in own):
         return None
-    if steps & {LEAF, "expand", "mm", "bmm", "addmm", "baddbmm", "mv", "convolution"}:
+    if name_of(node) in ("expand", "broadcast_to") or steps & {
+        LEAF,
+        "mm",
+        "bmm",
+        "addmm",
+        "baddbmm",
+        "mv",
+        "convolution",
+    }:
         return None
     if "embedding" in steps and any(map(is_weight, node.all_input_nodes)):
         return None

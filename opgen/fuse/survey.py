@@ -24,6 +24,7 @@ from opgen.runtime.fusing import source_of
 from opgen.runtime.graph_terms import value_of
 from opgen.runtime.matching import Match, Matcher
 from opgen.runtime.patterns import Overload, Pattern, patterns_of
+from opgen.runtime.terms import Term
 from opgen.schedule.model import Kernel
 from opgen.schedule.planner import plan_kernel
 from opgen.spec.model import Spec
@@ -150,6 +151,11 @@ class Survey:
             self._steps[node] = kernel
         return node in self._steps
 
+    def _work(self, node: fx.Node) -> Term | None:
+        """The step that it gives, or gives a view of."""
+        term = self.matcher.graph.term.get(node)
+        return term.viewed if isinstance(term, Term) else None
+
     def _match(self, candidate: Candidate, region: Region) -> Match | None:
         """One that replaces all of the region's work, and no other."""
         steps = {node for node in region.nodes if node in self._steps}
@@ -157,8 +163,11 @@ class Survey:
         for pattern in candidate.patterns:
             for core in cores:
                 for match in self.matcher.matches_at(pattern, core):
-                    others = (self.kinds.get(node, Kind.WORK) for node in set(match.replaced) - steps)
-                    if steps.issubset(match.replaced) and Kind.WORK not in others:
+                    others = {self._work(node) for node in match.replaced if node not in region.nodes}
+                    if steps.issubset(match.replaced) and others <= {
+                        None,
+                        *map(self._work, [*region.inputs, *region.nodes]),
+                    }:
                         return match
         return None
 

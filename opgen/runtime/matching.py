@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ from .graph_terms import GraphTerms, Stretch, is_assertion, value_of
 from .patterns import Binding, Pattern, bindings, combinations
 from .recording import Opaque, Recorder, Writes
 from .rounding import Comparison
-from .terms import LEAF, Term, VaryingFloat, reachable, sizes
+from .terms import CAST, LEAF, Term, VaryingFloat, reachable, sizes
 
 _MOST_CALLS = 48  # that are tried for one proposal
 _NEAREST = 8  # of the steps that could be a further result
@@ -87,13 +88,17 @@ class Matcher:
                 yield from self._with_other_results(results, binding, near)
 
     def _calls(self, pattern: Pattern, binding: Binding, stretch: Stretch) -> Iterator[dict[str, Any]]:
-        """An argument may be any cast or view of what the outline has there. The earliest comes first."""
+        """An argument may be any cast or view of what the outline has there. What a step reads comes first."""
         choices = pattern.plain_choices(binding)
+        inputs = (each for own, step in binding.items() if own.op != LEAF for each in step.inputs)
+        read = {term: at for at, term in enumerate(reachable(inputs, binding.values()))}
+        read.update((core, len(read)) for core in binding.values())
         for name, leaf in pattern.tensors.items():
             by_term: dict[Term, fx.Node] = {}
             for node in sorted(self.graph.by_core[binding[leaf]], key=self.graph.overwriter.__contains__):
                 by_term.setdefault(self.graph.term_in(node, stretch), node)
-            choices[name] = sorted(by_term.values())
+            ranked = sorted(by_term, key=lambda term: (term.op == CAST, read.get(term, math.inf)))
+            choices[name] = [by_term[term] for term in ranked]
         return combinations(choices, _MOST_CALLS)
 
     def _run(self, pattern: Pattern, arguments: Mapping[str, Any], stretch: Stretch) -> Any:
