@@ -1,6 +1,7 @@
 """The element types of tensors."""
 
 from enum import Enum, IntEnum
+from typing import NamedTuple
 
 
 class Category(IntEnum):
@@ -21,17 +22,30 @@ class Dtype(Enum):
     FLOAT16 = "float16"
     BFLOAT16 = "bfloat16"
     FLOAT32 = "float32"
+    FLOAT8_E4M3FN = "float8_e4m3fn"
+    FLOAT8_E5M2 = "float8_e5m2"
+
+    @property
+    def is_float8(self) -> bool:
+        """These are only stored. Kernels move their codes as they move a uint8, so they count as integers."""
+        return self.value.startswith("float8")
+
+    @property
+    def in_kernels(self) -> "Dtype":
+        return Dtype.UINT8 if self.is_float8 else self
 
     @property
     def category(self) -> Category:
         if self is Dtype.BOOL:
             return Category.BOOL
-        return Category.FLOAT if "float" in self.value else Category.INTEGER
+        return Category.FLOAT if "float" in self.value and not self.is_float8 else Category.INTEGER
 
     @property
     def size(self) -> int:
         """Bytes an element."""
-        return 1 if self is Dtype.BOOL else int("".join(filter(str.isdigit, self.value))) // 8
+        if self is Dtype.BOOL or self.is_float8:
+            return 1
+        return int("".join(filter(str.isdigit, self.value))) // 8
 
 
 class WideDtype(Enum):
@@ -44,10 +58,31 @@ class WideDtype(Enum):
 
 AnyDtype = Dtype | WideDtype
 
-FLOATS = frozenset(dtype for dtype in Dtype if dtype.category is Category.FLOAT)
+COMPUTED = tuple(dtype for dtype in Dtype if not dtype.is_float8)  # those that arithmetic takes
+FLOAT8S = frozenset(Dtype).difference(COMPUTED)
+FLOATS = frozenset(dtype for dtype in COMPUTED if dtype.category is Category.FLOAT)
 HALVES = frozenset([Dtype.FLOAT16, Dtype.BFLOAT16])
-INTEGERS = frozenset(dtype for dtype in Dtype if dtype.category is Category.INTEGER)
+INTEGERS = frozenset(dtype for dtype in COMPUTED if dtype.category is Category.INTEGER)
 BOOLS = frozenset([Dtype.BOOL])
+
+
+class FloatFormat(NamedTuple):
+    exponent_bits: int
+    mantissa_bits: int
+    largest: float
+
+    @property
+    def bias(self) -> int:
+        return (1 << self.exponent_bits - 1) - 1
+
+
+FLOAT_FORMATS = {
+    Dtype.FLOAT16: FloatFormat(5, 10, 65504.0),
+    Dtype.BFLOAT16: FloatFormat(8, 7, float.fromhex("0x1.fep127")),
+    Dtype.FLOAT32: FloatFormat(8, 23, float.fromhex("0x1.fffffep127")),
+    Dtype.FLOAT8_E4M3FN: FloatFormat(4, 3, 448.0),
+    Dtype.FLOAT8_E5M2: FloatFormat(5, 2, 57344.0),
+}
 
 # The attributes of torch that name a dtype.
 TORCH_NAMES = {dtype.value: dtype for dtype in Dtype} | {

@@ -62,7 +62,7 @@ def constant(value: Const) -> str:
 
 
 def dtype(value: Dtype) -> str:
-    return f"opgen::Dtype::k{value.value.capitalize()}"
+    return f"opgen::Dtype::k{''.join(map(str.capitalize, value.value.split('_')))}"
 
 
 def form(value: Form) -> str:

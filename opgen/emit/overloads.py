@@ -6,7 +6,7 @@ from typing import Literal
 from opgen.frontend.backward import unused_name
 from opgen.frontend.variants import out_names
 from opgen.ir.operator import Operator
-from opgen.spec.model import Variant
+from opgen.spec.model import Spec, Variant
 from opgen.spec.schema import Argument, ArgumentType, Return, Schema
 
 
@@ -25,6 +25,16 @@ class Overload:
 def backward_name(operator: Operator) -> str:
     """No spec can have a name with a leading underscore."""
     return f"_{operator.spec.name}_backward"
+
+
+def bits_name(spec: Spec) -> str:
+    """Of the operator that draws a random operator's bits."""
+    return f"_{spec.name}_bits"
+
+
+def registered_name(operator: Operator) -> str:
+    spec = operator.spec
+    return f"_{spec.name}_given_bits" if spec.without_bits else spec.name
 
 
 def _joined(name: str, overload: str) -> str:
@@ -60,7 +70,7 @@ def _functional(schema: Schema, name: str) -> Schema:
 
 
 def overloads(operator: Operator) -> list[Overload]:
-    spec = operator.spec
+    spec, own_name = operator.spec, registered_name(operator)
     found = []
 
     def add(name: str, overload: str, schema: Schema, form: str, is_out: bool = False) -> None:
@@ -77,12 +87,12 @@ def overloads(operator: Operator) -> list[Overload]:
             twin_schema = str(_functional(schema, _joined(twin, form)))
             added = replace(added, functional=(twin, form), functional_schema=twin_schema)
         elif any(result.alias for result in schema.returns):
-            added = replace(added, functional=(spec.name, form))
+            added = replace(added, functional=(own_name, form))
         found.append(added)
 
     for form, arguments in _forms(operator):
         schema = replace(spec.schema, arguments=arguments)
-        add(spec.name, form, schema, form)
+        add(own_name, form, schema, form)
         if Variant.OUT in spec.variants:
             aliases = [chr(ord("a") + index) for index in range(len(schema.returns))]
             outs = [
@@ -92,10 +102,10 @@ def overloads(operator: Operator) -> list[Overload]:
             with_outs = replace(
                 schema, arguments=(*arguments, *outs), returns=tuple(Return("", a) for a in aliases)
             )
-            add(spec.name, f"{form}_out".lstrip("_"), with_outs, form, is_out=True)
+            add(own_name, f"{form}_out".lstrip("_"), with_outs, form, is_out=True)
         if Variant.INPLACE in spec.variants:
             written = (replace(arguments[0], alias="a"), *arguments[1:])
-            add(f"{spec.name}_", form, replace(schema, arguments=written, returns=(Return("", "a"),)), form)
+            add(f"{own_name}_", form, replace(schema, arguments=written, returns=(Return("", "a"),)), form)
     return found
 
 

@@ -1,7 +1,7 @@
 """The generated package's __init__.py and its stubs: a typed function for each operator."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from opgen.emit.formulas import formulas_module
@@ -87,7 +87,9 @@ def _wrapper(spec: Spec, inplace: bool) -> _Wrapper:
     )
 
 
-def python_package(specs: Sequence[Spec], package: str, has_handwritten: bool = False) -> dict[str, str]:
+def python_package(
+    specs: Sequence[Spec], package: str, has_handwritten: bool = False, random: Collection[str] = ()
+) -> dict[str, str]:
     wrappers = [
         _wrapper(spec, inplace)
         for spec in specs
@@ -99,7 +101,8 @@ def python_package(specs: Sequence[Spec], package: str, has_handwritten: bool = 
         f"{package}/__init__.py": fill("python/__init__.py.j2", holes),
         f"{package}/__init__.pyi": fill("python/__init__.pyi.j2", holes),
         f"{package}/_library.py": fill("python/_library.py.j2", holes),
-        f"{package}/_formulas.py": formulas_module(specs),
+        # A random formula would draw other numbers than its operator did.
+        f"{package}/_formulas.py": formulas_module([spec for spec in specs if spec.name not in random]),
         **{f"{package}/_runtime/{path.name}": path.read_text("utf-8") for path in RUNTIME.glob("*.py")},
         f"{package}/_compiling.py": fill("python/_compiling.py.j2", holes),
         f"{package}/py.typed": "",

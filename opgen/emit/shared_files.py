@@ -19,6 +19,7 @@ _FURTHER_SOURCES = {
     "tiling/filter_launch.h": ["kernel/filter.asc"],
     "tiling/pool_launch.h": ["kernel/pool.asc"],
     "tiling/sample_launch.h": ["kernel/sample.asc"],
+    "tiling/philox_launch.h": ["kernel/philox.asc"],
     "tiling/put_launch.h": ["kernel/put.asc"],
     "tiling/remap_launch.h": ["kernel/remap.asc"],
     "tiling/take_launch.h": ["kernel/take.asc"],

@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from opgen.dtypes import FLOATS, Dtype, in_order
 from opgen.emit import literals
 from opgen.emit.autocast import autocast_kernel
 from opgen.emit.host_code import unbracketed
-from opgen.emit.overloads import backward_name, backward_overloads, overloads
+from opgen.emit.overloads import backward_name, backward_overloads, bits_name, overloads
 from opgen.emit.shape_names import shape_enum
 from opgen.emit.slot_code import SlotCode
 from opgen.emit.stage_lists import StageLists
 from opgen.emit.templates import fill
 from opgen.emit.wrapping import within_columns
 from opgen.graphs import in_dependency_order
+from opgen.ir import graph
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.operator import Branch, Operator, Requirement
 from opgen.ir.slots import ShapeOp
@@ -148,7 +150,7 @@ def _operator_holes(operator: Operator, package: str, kernel: Kernel | None) -> 
     """For the operator, or for its gradient."""
     stages = StageLists(kernel) if isinstance(kernel, StagedKernel) else None
     host, (header, launcher) = inference(operator, stages, kernel), _launcher(operator, stages)
-    tensors = sum(argument.is_tensor for argument in operator.spec.schema.arguments)
+    tensors = sum(argument.is_tensor for argument in operator.spec.own_arguments)
     sums = operator.is_backward and not operator.is_staged and tensors > 1
     return {
         "names": OperatorNames(operator, package),
@@ -167,15 +169,38 @@ def _operator_holes(operator: Operator, package: str, kernel: Kernel | None) -> 
     }
 
 
+def _drawing_holes(operator: Operator) -> dict[str, Any]:
+    """For a random operator. The host infers its draws as it would results, and keeps their shapes."""
+    assert operator.given_bits
+    drawn = (
+        replace(
+            branch,
+            results=tuple(graph.shaped(Role.TENSOR, 0, [], like) for like in branch.draws),
+            checks=tuple(check for check in branch.checks if check.is_about_shapes or operator.is_staged),
+        )
+        for branch in operator.branches
+    )
+    host = inference(replace(operator, branches=tuple(drawn), is_staged=True))
+    return {
+        "inference": host.lines,
+        "shapes": shape_enum(operator, host.shapes),
+        "bits": operator.given_bits.spec.bits_arguments,
+        "bits_name": bits_name(operator.spec),
+        "overloads": list(zip(overloads(operator), overloads(operator.given_bits), strict=True)),
+    }
+
+
 def torch_file(
     operator: Operator, package: str, kernels: Sequence[Kernel], library: str = ""
 ) -> dict[str, str]:
     """It registers in `library`, by default the package's own."""
+    drawing = _drawing_holes(operator) if operator.given_bits else None
+    operator = operator.given_bits or operator
     backward, planned = operator.backward, {kernel.operator.is_backward: kernel for kernel in kernels}
     has_tensor = any(argument.is_tensor and not argument.optional for argument in operator.arguments)
     forward = _operator_holes(operator, package, planned.get(False))
     forward["overloads"] = overloads(operator)
-    autocast = autocast_kernel(operator.spec, forward["names"].arguments)
+    autocast = autocast_kernel(operator.as_called.spec, forward["names"].arguments)
     forward["headers"] += ["autocast"] * bool(autocast)
     gradient: dict[str, Any] = {}
     if backward:
@@ -191,8 +216,10 @@ def torch_file(
         "library": library or package,
         "forward": forward,
         "backward": gradient,
-        "headers": sorted({*forward["headers"], *gradient.get("headers", ())}),
+        "public_overloads": overloads(operator.as_called),
         "autocast": autocast,
+        "drawing": drawing,
+        "headers": sorted({*forward["headers"], *gradient.get("headers", ()), *["random"] * bool(drawing)}),
         "has_tensor": has_tensor,
         "dispatch": _BY_TENSORS if has_tensor else _BY_DEVICE,
         "string": literals.string,

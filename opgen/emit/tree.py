@@ -37,6 +37,7 @@ class RenderedOperator:
     spec: Spec
     files: dict[str, str]
     styles: frozenset[tuple[Arch, str]]  # those that its kernels have
+    is_random: bool
 
 
 def _marked(files: dict[str, str], source: str = "") -> dict[str, str]:
@@ -85,7 +86,8 @@ def render_operator(package: str, entry: PlannedOperator) -> RenderedOperator:
     for kernel in entry.kernels:
         own |= kernel_files(kernel, package)
     styles = frozenset((kernel.arch, kernel.style.name) for kernel in entry.kernels)
-    return RenderedOperator(entry.operator.spec, _marked(own, entry.operator.spec.path), styles)
+    spec = entry.operator.spec
+    return RenderedOperator(spec, _marked(own, spec.path), styles, entry.operator.given_bits is not None)
 
 
 def assemble_tree(
@@ -95,12 +97,13 @@ def assemble_tree(
     handwritten: Sequence[Handwritten] = (),
 ) -> dict[str, str]:
     specs = sorted((entry.spec for entry in rendered), key=lambda spec: spec.name)
+    random = {entry.spec.name for entry in rendered if entry.is_random}
     styles = {style for entry in rendered for style in entry.styles}
     files = _marked(
         _shared_files(
             package, [spec.name for spec in specs], archs, styles, [own.name for own in handwritten]
         )
-        | python_package(specs, package, has_handwritten=bool(handwritten))
+        | python_package(specs, package, has_handwritten=bool(handwritten), random=random)
     )
     for operator in handwritten:
         files |= _marked(handwritten_files(operator, archs), operator.path)

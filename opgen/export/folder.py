@@ -18,11 +18,12 @@ from opgen.export.host_files import host_files
 from opgen.export.includes import self_contained
 from opgen.export.interface import Interface, describe
 from opgen.export.license import with_license_header
+from opgen.export.limits import needs_torch_package, unexportable
 from opgen.export.readme import readme
 from opgen.export.steps import has_steps
 from opgen.ir.operator import Operator
 from opgen.schedule.styles import refusal, refused, torch_style
-from opgen.spec.source import Problem, SpecError
+from opgen.spec.source import SpecError
 from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR, Style
 
 README = "README.md"
@@ -135,14 +136,12 @@ def render_folder(operator: Operator, package: str, recipe: Recipe, license_head
     try:
         if operator.has_row_body:
             raise Unexportable("its custom body takes rows, which only the torch package can give it")
+        if need := needs_torch_package(operator):
+            raise Unexportable(need)
         interface = interface_of(operator, package, recipe)
         files = with_standard_guards(self_contained(_own_files(interface, recipe)))
         files |= cmake_files(interface, recipe.for_vllm_ascend, has_definition=recipe.styles != (AICPU,))
         files |= _documents(interface, recipe)
     except Unexportable as reason:
-        text = operator.spec.schema.text
-        start = text.value.index(operator.name)
-        span = text.part(start, start + len(operator.name))
-        subject = "the gradient of " * recipe.is_gradient + operator.name
-        raise SpecError(Problem(span, f"{subject} cannot be exported: {reason}")) from reason
+        raise unexportable(operator, reason, recipe.is_gradient) from reason
     return Folder(interface, recipe, marked(files, operator.spec.path, license_header))

@@ -27,7 +27,7 @@ SHARING = frozenset(
     unsqueeze squeeze flatten unflatten view reshape view_as reshape_as expand expand_as permute transpose t
     narrow select chunk split unbind movedim swapaxes swapdims einsum detach contiguous positive to type
     type_as copy fill zero full_like zeros_like ones_like empty_like
-    unfold diagonal new_full new_zeros new_ones new_empty new_tensor
+    unfold diagonal new_full new_zeros new_ones new_empty new_tensor rand_like randn_like dropout
     """.split()
 )
 
@@ -39,6 +39,7 @@ class Sharing(Enum):
     CAST = "if the dtype is the source's"
     LOOKUP = "if the index has no dimensions"
     RESHAPED = "if the source's strides allow it, which is not known here"
+    RETYPED = "always, but in another dtype"
 
 
 @dataclass(eq=False)

@@ -9,6 +9,7 @@ from opgen.frontend.checks import read_checks
 from opgen.frontend.context import Context
 from opgen.frontend.custom import around_body
 from opgen.frontend.dimensions import fitting_arguments
+from opgen.frontend.draws import with_bits_as_arguments
 from opgen.frontend.fallible import unchecked_values
 from opgen.frontend.interpreter import Interpreter
 from opgen.frontend.paths import Path, explore, main_tensors
@@ -20,7 +21,7 @@ from opgen.ir.dtype_rules import Promoter, category_when
 from opgen.ir.graph import Node, Role
 from opgen.ir.operator import Branch, Operator
 from opgen.ir.slots import Slots
-from opgen.spec.model import Policy, Spec
+from opgen.spec.model import Custom, Policy, Spec
 from opgen.spec.source import Problem, SpecError, Text
 
 
@@ -30,7 +31,7 @@ def _check_listed_dtypes(spec: Spec, context: Context, problems: list[Problem]) 
         allowed = {dtype.category for dtype in requirement.allowed}
         if not requirement.dtype.arguments <= context.promoter.main_tensors:
             continue
-        for dtype in spec.dtypes:
+        for dtype in (dtype for dtype in spec.dtypes if not dtype.is_float8):
             categories = dict.fromkeys(context.promoter.main_tensors, dtype.category)
             if category_when(requirement.dtype, categories) not in allowed:
                 message = f"{requirement.message}, and 'dtypes' lists {dtype.value}"
@@ -46,6 +47,16 @@ def _check_writes(spec: Spec, branches: tuple[Branch, ...], problems: list[Probl
         if values and all(value.role is Role.TENSOR and value.detail == position for value in values):
             message = f"the schema marks '{argument.name}' as written, and the formula never writes it"
             problems.append(Problem(spec.compute.part(0, 1), message, f"write {argument.name}.copy_(...)"))
+
+
+def _check_fits_body(body: Custom, spec: Spec, branches: tuple[Branch, ...], problems: list[Problem]) -> None:
+    if any(branch.draws for branch in branches):
+        hint = "take them as a tensor argument"
+        problems.append(Problem(body.span, "a custom body cannot draw random numbers", hint))
+    if spec.lists_float8 or any(result.dtype.is_float8 for branch in branches for result in branch.results):
+        problems.append(
+            Problem(body.span, "a custom body takes and gives no float8", "pass its codes as uint8")
+        )
 
 
 def _broadcast_unread(context: Context, results: tuple[Node, ...]) -> None:
@@ -77,6 +88,8 @@ def _forward(spec: Spec, formula: Formula, problems: list[Problem]) -> Operator:
     if all(branch.refusal for branch in branches):
         place = explored[0][1].refused_at or spec.compute.span
         problems.append(Problem(place, branches[0].refusal, "so every call would raise"))
+    if spec.custom:
+        _check_fits_body(spec.custom, spec, branches, problems)
     if not problems:
         _check_writes(spec, branches, problems)
     if len(explored) == 1:
@@ -113,7 +126,7 @@ def analyse(spec: Spec) -> Operator:
     if formula := parse_noting(spec.compute, problems):
         try:
             forward = _forward(spec, formula, problems)
-            forward = around_body(forward, problems) if spec.custom else forward
+            forward = around_body(forward, problems) if spec.custom else with_bits_as_arguments(forward)
             operator = replace(forward, backward=derive_backward(forward, formula, problems))
         except SpecError as error:
             problems += error.problems
@@ -121,4 +134,4 @@ def analyse(spec: Spec) -> Operator:
             problems.append(Problem(spec.compute.part(0, 1), "the helpers nest too deeply", "flatten them"))
     if problems:
         raise SpecError(*problems)
-    return operator
+    return operator.as_called

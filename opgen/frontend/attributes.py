@@ -17,6 +17,7 @@ from opgen.frontend import (
     writes,
 )
 from opgen.frontend.context import Context
+from opgen.frontend.float8 import float8_limit, is_floating_point
 from opgen.frontend.objects import (
     Builtin,
     Device,
@@ -97,7 +98,7 @@ def _tensor_attribute(context: Context, value: object, name: str) -> object | No
         case "size":
             return Builtin(size)
         case "is_floating_point":
-            return Builtin(lambda: graph.is_floating(peek(value).dtype))
+            return Builtin(lambda: is_floating_point(peek(value).dtype))
     if name in _CAST_METHODS:
         return Builtin(lambda: intrinsics.cast_or_alias(context, value, fixed(_CAST_METHODS[name])))
     return None
@@ -146,10 +147,12 @@ def _built_in(context: Context, owner: object, name: str) -> object | None:
         case Module(module):
             return _module_attribute(context, module, name)
         case Limits(dtype, is_iinfo) if name in ("min", "max") or (name in ("eps", "tiny") and not is_iinfo):
+            if dtype.is_float8:
+                return float8_limit(dtype, name)
             kind = PYTHON_INT if is_iinfo or dtype.highest is not Category.FLOAT else PYTHON_FLOAT
             return graph.query(Query(name, dtypes=(dtype,)), kind)
         case DtypeRule() if name == "is_floating_point":
-            return graph.is_floating(owner)
+            return is_floating_point(owner)
         case Extreme() if name in owner._fields:
             return owner[owner._fields.index(name)]
         case Selection():

@@ -7,6 +7,7 @@ from opgen.dtypes import FLOATS
 from opgen.frontend import gradient
 from opgen.frontend.aliases import ArgumentTensor
 from opgen.frontend.context import Refusal
+from opgen.frontend.float8 import reached_through_float8
 from opgen.frontend.objects import Alias, Scope, as_node
 from opgen.frontend.paths import Path, explore
 from opgen.frontend.syntax import Formula, parse_noting
@@ -32,7 +33,11 @@ def _written_gradients(
         if is_given and (formula := formulas.get(argument.name)):
             own = {"grad": grads[0], "result": results[0]}
             names: Scope = {name: ArgumentTensor(own[name], path.context, -1, name, False) for name in own}
+            drawn = len(path.context.draws)
             returned = path.reader(formula).run(formula.body, {**names, **path.arguments()})
+            if len(path.context.draws) > drawn:
+                message = "a gradient cannot draw random numbers, since they would not be the forward's"
+                path.problems.append(Problem(formula.text.span, message, "leave it to 'auto'"))
             if returned and isinstance(returned.value, Node | Alias):
                 found[position] = as_node(returned.value)
             elif not path.problems:
@@ -56,7 +61,15 @@ def _left_out(forward: Operator) -> list[int]:
 
 def _refuse_missing_derivatives(path: Path, result: Node, has_grad: Node, written: Container[int]) -> None:
     tensors = [at for at, argument in enumerate(path.spec.schema.arguments) if argument.is_tensor]
-    for at, name in gradient.without_derivative(result).items():
+    missing = gradient.without_derivative(result)
+    for tensor, stored in reached_through_float8([result]).items():
+        missing[tensor.detail] = "float8"
+        if not tensor.dtype.is_float8 and tensor.detail not in written:
+            source = path.context.sources.get(stored)
+            hint = "set 'backward: none', detach() it first, or write the gradient under 'backward'"
+            span = source.span if source else path.spec.compute.part(0, 1)
+            path.problems.append(Problem(span, "opgen derives no gradient through a float8", hint))
+    for at, name in missing.items():
         if at not in written:
             is_asked = graph.query(Query("asks_for", operand=tensors.index(at)), BOOL)
             unneeded = graph.either(*(graph.on_host("logical_not", need) for need in (has_grad, is_asked)))
@@ -72,7 +85,7 @@ def _gradients(
 
     A staged formula is differentiated later, stage by stage. So it gets stand-ins, and then its results.
     """
-    arguments, outputs, context = path.spec.schema.arguments, forward.result_count, path.context
+    arguments, outputs, context = forward.arguments, forward.result_count, path.context
     context.is_differentiated = True
     # The formula is right for the listed dtypes. A fault now means that this path takes no floats.
     trial = replace(path, problems=[])
@@ -110,7 +123,9 @@ def _gradients(
     def spans_result(value: Node) -> bool:
         return grads[0].tensors <= value.tensors or results[0].tensors <= value.tensors
 
-    gradients = tuple(finished(at) for at, argument in enumerate(arguments) if argument.is_tensor)
+    gradients = tuple(
+        finished(at) for at, argument in enumerate(path.spec.own_arguments) if argument.is_tensor
+    )
     return gradients + results if forward.is_staged and derives else gradients
 
 
@@ -153,9 +168,13 @@ def derive_backward(forward: Operator, formula: Formula, problems: list[Problem]
     if problems or not spec.differentiable or not can_have_one:
         return None
     explored = explore(
-        spec, listed, forward.slots, problems, lambda p: _gradients(p, formula, written, forward)
+        spec.without_bits or spec,
+        listed,
+        forward.slots,
+        problems,
+        lambda p: _gradients(p, formula, written, forward),
     )
-    count = sum(argument.is_tensor for argument in forward.arguments)
+    count = sum(argument.is_tensor for argument in spec.own_arguments)
     branches = tuple(
         replace(b, results=b.results[:count], differentiated=b.results[count:]) for b, _ in explored
     )

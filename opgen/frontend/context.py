@@ -10,7 +10,16 @@ from opgen.errors import FormulaFault
 from opgen.frontend.known_sizes import KnownSizes
 from opgen.frontend.library import KINDS
 from opgen.ir import graph
-from opgen.ir.dtype_rules import BOOL, PYTHON_INT, DtypeRule, Promoter, Typed, floating, restricted
+from opgen.ir.dtype_rules import (
+    BOOL,
+    PYTHON_INT,
+    DtypeRule,
+    Promoter,
+    Typed,
+    float8_fault,
+    floating,
+    restricted,
+)
 from opgen.ir.function import Function
 from opgen.ir.graph import Node, Reduction, Role
 from opgen.ir.operator import Check, Requirement
@@ -61,6 +70,8 @@ class Context:
     has_gradients: bool = False  # the operator may be differentiated
     is_differentiated: bool = False  # this reading is for the backward operator
     is_recording: bool = True  # it is not within torch.no_grad()
+    draws: list[Typed] = field(default_factory=list)  # see Branch
+    first_bits: int = 0  # the position after the spec's arguments
     _skipped: Node = field(default_factory=lambda: graph.constant(False))
 
     @cached_property
@@ -117,6 +128,8 @@ class Context:
         return Typed(self.promoter.promote(operand.typed for operand in operands), graph.tensors_of(operands))
 
     def require(self, value: Typed, allowed: frozenset[Dtype], message: str, hint: str = "") -> DtypeRule:
+        if value.dtype.is_float8 and not value.dtype.possible & allowed:
+            raise float8_fault(value.dtype)
         if not value.dtype.possible & allowed:
             raise FormulaFault(message, hint or "convert it first, with .to(...)")
         if not value.dtype.possible <= allowed:
@@ -152,6 +165,9 @@ class Context:
         return reduced
 
     def count_reduction(self, node: Node) -> None:
+        sources = (part.operands[0] if part.role is Role.SORT_DIGIT else part for part in node.operands)
+        if stored := next((source for source in sources if source.dtype.is_float8), None):
+            raise float8_fault(stored.dtype)
         self.reductions.add(node)
         if len(self.reductions) > MAX_REDUCTIONS:
             message = f"the formula has more than the limit of {MAX_REDUCTIONS} reductions"

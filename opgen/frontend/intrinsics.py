@@ -8,6 +8,8 @@ from opgen.errors import FormulaFault
 from opgen.frontend import (
     aliases,
     arranging,
+    bit_views,
+    draws,
     index_intrinsics,
     plain_numbers,
     ranges,
@@ -102,6 +104,8 @@ def _scalar(context: Context, value: object, other: object, name: str, widened: 
 
 def _limits(context: Context, name: str, dtype: object) -> Limits:
     rule, is_float = as_dtype(dtype), name == "finfo"
+    if is_float and rule.is_float8:
+        return Limits(rule, is_iinfo=False)
     if rule.possible.isdisjoint(FLOATS if is_float else INTEGERS):
         raise FormulaFault(
             f"{name}() takes no {min(d.value for d in rule.possible)}", "use the other of finfo and iinfo"
@@ -233,6 +237,8 @@ def _builtins(context: Context, in_library: bool) -> dict[str, Builtin]:
         **shape_intrinsics.builtins(context),
         **sorts.builtins(context),
         **windows.builtins(context),
+        **bit_views.builtins(context),
+        **draws.builtins(context),
         **index_intrinsics.builtins(context),
         **arranging.builtins(context),
     }

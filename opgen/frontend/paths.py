@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
-from opgen.dtypes import FLOATS, Dtype
+from opgen.dtypes import FLOAT8S, FLOATS, Dtype
 from opgen.errors import FormulaFault
 from opgen.frontend.aliases import ArgumentTensor
 from opgen.frontend.context import Context, Refusal, Undecided
 from opgen.frontend.dimensions import parse_sizes, read_shape, read_shapes
+from opgen.frontend.float8 import decided_float8
 from opgen.frontend.interpreter import Interpreter
 from opgen.frontend.objects import (
     BROKEN,
@@ -26,7 +27,16 @@ from opgen.frontend.sequences import frozen
 from opgen.frontend.syntax import Formula
 from opgen.frontend.writes import is_written_argument, may_lie_in_written_argument
 from opgen.ir import graph
-from opgen.ir.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Promoter, Typed, listed_or_default
+from opgen.ir.dtype_rules import (
+    BOOL,
+    PYTHON_FLOAT,
+    PYTHON_INT,
+    DtypeRule,
+    Promoter,
+    Typed,
+    fixed,
+    listed_or_default,
+)
 from opgen.ir.dtype_rules import of_argument as dtype_of_argument
 from opgen.ir.graph import Node, Query, Role
 from opgen.ir.operator import Branch
@@ -103,13 +113,21 @@ class Path:
         return self.context.slots.shape(at for at, a in arguments if a.is_tensor and self._is_given(at))
 
     def _given_dtype(self, position: int) -> DtypeRule:
-        name = self.spec.schema.arguments[position].name
-        return dtype_of_argument(position, self.spec.arg_dtypes.get(name, self.spec.dtypes))
+        listed = self.spec.arg_dtypes.get(self.spec.schema.arguments[position].name, self.spec.dtypes)
+        stored = decided_float8(self.context, position, listed)
+        return stored or dtype_of_argument(position, frozenset(listed) - FLOAT8S)
+
+    def _main_dtype(self, position: int) -> DtypeRule:
+        """Where one main tensor is a float8, the host demands that all are."""
+        if not FLOAT8S.isdisjoint(self.spec.dtypes):
+            first = next(filter(self._is_given, main_tensors(self.spec)), position)
+            if stored := decided_float8(self.context, first, self.spec.dtypes):
+                return stored
+        return self.context.promoter.of_main_tensor(position)
 
     def tensor(self, position: int) -> Node:
-        own = self.spec.arg_dtypes.get(self.spec.schema.arguments[position].name)
-        dtype = dtype_of_argument(position, own) if own else self.context.promoter.of_main_tensor(position)
-        return graph.tensor(position, dtype)
+        has_own = self.spec.schema.arguments[position].name in self.spec.arg_dtypes
+        return graph.tensor(position, self._given_dtype(position) if has_own else self._main_dtype(position))
 
     def _argument(self, position: int, argument: Argument) -> object:
         value: object
@@ -188,7 +206,13 @@ class Path:
     def _in_generators_dtype(self, value: Node, shape: frozenset[int] = frozenset()) -> Node:
         if not is_generator(self.spec):
             return value
-        dtype = listed_or_default(value.dtype, self.spec.dtypes)
+        computed = [dtype for dtype in self.spec.dtypes if not dtype.is_float8]
+        if value.dtype.possible <= frozenset(self.spec.dtypes):
+            dtype = value.dtype
+        elif computed and not value.dtype.is_float8:
+            dtype = listed_or_default(value.dtype, computed)
+        else:
+            dtype = fixed(Dtype.FLOAT32 if Dtype.FLOAT32 in computed else self.spec.dtypes[0])
         for at, argument in enumerate(self.spec.schema.arguments):
             if argument.type is ArgumentType.DTYPE:
                 dtype = self._given_dtype(at) if self._is_given(at) else dtype
@@ -231,7 +255,8 @@ def explore(
             message = f"the formula has more than the limit of {MAX_BRANCHES} host-decided paths"
             raise SpecError(Problem(spec.compute.part(0, 1), message, "use where(), or split the operator"))
         given = frozenset(at for at in main_tensors(spec) if decisions.get(graph.presence(at), True))
-        context = Context(Promoter(listed, given), decisions, slots=slots, given_as_numbers=numbers)
+        context = Context(Promoter(listed - FLOAT8S, given), decisions, slots=slots, given_as_numbers=numbers)
+        context.first_bits = len(spec.schema.arguments)
         context.list_arguments = frozenset(at for at, a in enumerate(spec.schema.arguments) if a.is_list)
         context.has_gradients = spec.differentiable and not any(a.alias for a in spec.schema.arguments)
         slots.take_asked()
@@ -247,5 +272,6 @@ def explore(
             requirements, checks = tuple(context.requirements), tuple(context.checks)
             asked, sources = slots.take_asked(), context.sources
             branch = Branch(conditions, results, requirements, checks, "", asked, context.promoter)
+            branch = replace(branch, draws=tuple(context.draws))
             branches.append((replace(branch, sources=sources, declared=context.known.declared), context))
     return branches

@@ -2,24 +2,19 @@
 
 import math
 
-from opgen.dtypes import Category, Dtype
+from opgen.dtypes import FLOAT_FORMATS, Category, Dtype
 from opgen.frontend.context import Context
 from opgen.frontend.objects import as_node, as_number
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, DtypeRule, fixed
 from opgen.ir.graph import Node, Query, Role
 
-_LARGEST_FLOATS = {
-    Dtype.FLOAT16: 65504.0,
-    Dtype.BFLOAT16: float.fromhex("0x1.fep127"),
-    Dtype.FLOAT32: float.fromhex("0x1.fffffep127"),
-}
-
 
 def _fits(number: float, dtype: Dtype) -> bool:
     """As opgen::Fits has it."""
-    if dtype.category is Category.FLOAT:
-        return not math.isfinite(number) or abs(number) <= _LARGEST_FLOATS[dtype]
+    if dtype in FLOAT_FORMATS:
+        may_be_endless = dtype is not Dtype.FLOAT8_E4M3FN or math.isnan(number)
+        return abs(number) <= FLOAT_FORMATS[dtype].largest or (may_be_endless and not math.isfinite(number))
     if dtype is Dtype.UINT8:
         return (0 if isinstance(number, float) else -255) <= number <= 255
     return dtype is Dtype.BOOL or -(1 << 8 * dtype.size - 1) <= number < 1 << 8 * dtype.size - 1

@@ -19,12 +19,13 @@ from opgen.frontend.selections import ONE, check_dim, check_same_for_rows, rank_
 from opgen.graphs import in_dependency_order
 from opgen.ir import graph
 from opgen.ir.dtype_rules import Typed
-from opgen.ir.graph import Node, Role, Update
+from opgen.ir.graph import FIRST_SLOT, Node, Role, Update
 from opgen.ir.slots import PARTS, RESHAPES, Indexing, ShapeOp
 
 Value = TypeVar("Value")
 
-_POINTWISE = (Role.PRIMITIVE, Role.DEFINED, Role.WHERE, Role.PROMOTE, Role.COPY, Role.CAST)
+_CONVERSIONS = (Role.PROMOTE, Role.COPY, Role.CAST, Role.FLOAT8, Role.BITCAST)
+_POINTWISE = (Role.PRIMITIVE, Role.DEFINED, Role.WHERE, *_CONVERSIONS)
 
 
 @dataclass
@@ -146,6 +147,9 @@ class RowWise:
 
         if node.role is Role.SORT_DIGIT:
             return
+        if node.role is Role.TENSOR and node.detail < FIRST_SLOT:
+            message = "random numbers cannot be drawn for rows whose count depends on a tensor's values"
+            raise FormulaFault(message, "draw them for the whole tensor, and then pick the rows")
         step = slots[node.detail] if isinstance(node.detail, int) else None
         if node.role in _POINTWISE:
             for operand, is_picked in zip(node.operands, picked, strict=True):

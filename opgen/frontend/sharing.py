@@ -63,6 +63,11 @@ def guard_argument(storage: Storage, spelling: str, instead: str) -> None:
 
 
 def _is_shared(link: Link) -> bool:
+    if link.sharing is Sharing.RETYPED:
+        raise FormulaFault(
+            "a write cannot pass between a tensor and its view as another dtype",
+            "view the values instead, as in cache[i] = v.view(cache.dtype)",
+        )
     if link.sharing is Sharing.RESHAPED:
         raise FormulaFault(
             f"this needs to know whether {link.function}() gave a view or a copy, since one side has been "

@@ -35,7 +35,6 @@ _OTHER_FORMS = {
     "unsqueeze_ squeeze_ t_ transpose_ detach_": "assign the view to a name, as in h = h.unsqueeze(0)",
     "is_contiguous stride": "leave it out: an operator takes any strides",
     "contiguous_format preserve_format": "leave 'memory_format' out",
-    "dropout": "leave it out for inference, or pass a mask as an argument",
     "fill_diagonal_": "write x.diagonal().fill_(value)",
 }
 _HINTS = {name: hint for names, hint in _OTHER_FORMS.items() for name in names.split()}

@@ -8,7 +8,7 @@ from opgen.frontend.library import library
 from opgen.frontend.lookups import ZERO, Access
 from opgen.frontend.objects import as_node, as_tensor
 from opgen.ir import graph
-from opgen.ir.dtype_rules import BOOL, Typed
+from opgen.ir.dtype_rules import BOOL, Typed, float8_fault
 from opgen.ir.graph import Node, Role, StoreMode, Update
 from opgen.ir.slots import PARTS, SPLITS, ShapeOp
 
@@ -30,6 +30,8 @@ def _update(
     def filled(number: bool, like: Typed) -> Node:
         return graph.converted(Role.COPY, graph.constant(number), like)
 
+    if base.dtype.is_float8 and mode is not StoreMode.SET:
+        raise float8_fault(base.dtype)
     is_linear = mode in (StoreMode.SET, StoreMode.ADD) and base.dtype.highest is Category.FLOAT
     if not (context.is_differentiated and is_linear) or _is_zero(base):
         node = onto(base, values)

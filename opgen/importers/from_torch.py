@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from opgen.dtypes import Dtype
+from opgen.dtypes import COMPUTED, Dtype
 from opgen.errors import UsageError
 from opgen.frontend.analyse import analyse
 from opgen.frontend.backward import unused_name
@@ -88,7 +88,7 @@ class _Writer:
 def _converts_a_result(spec: Spec) -> bool:
     """An operator without tensors converts its results to its dtype argument, or to one of its `dtypes`."""
     arguments = spec.schema.arguments
-    spec = replace(spec, arg_dtypes={a.name: tuple(Dtype) for a in arguments if a.type is ArgumentType.DTYPE})
+    spec = replace(spec, arg_dtypes={a.name: COMPUTED for a in arguments if a.type is ArgumentType.DTYPE})
     tensor = Argument(unused_name("tensor", arguments), ArgumentType.TENSOR, keyword_only=True)
     with_tensor = replace(
         spec, schema=replace(spec.schema, arguments=(*arguments, tensor)), differentiable=False

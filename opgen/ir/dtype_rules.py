@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
-from opgen.dtypes import FLOATS, HALVES, Category, Dtype
+from opgen.dtypes import COMPUTED, FLOAT8S, FLOATS, HALVES, Category, Dtype
+from opgen.errors import FormulaFault
 
 RuleOp = Literal["fixed", "argument", "promote", "floating", "restricted", "listed"]
 
@@ -36,6 +37,11 @@ class DtypeRule:
     def base(self) -> DtypeRule:
         """The rule that gives the value; a restriction adds only knowledge."""
         return self.items[0].dtype if self.op == "restricted" else self
+
+    @cached_property
+    def is_float8(self) -> bool:
+        """A float8 has a path of its own, so such a rule is always fixed."""
+        return self.possible <= FLOAT8S
 
     @cached_property
     def lowest(self) -> Category:
@@ -73,6 +79,13 @@ def _settled(op: RuleOp, possible: frozenset[Dtype], items: tuple[Typed, ...]) -
 
 def _plain(item: Typed) -> Typed:
     return Typed(item.dtype.base, item.tensors)
+
+
+def float8_fault(rule: DtypeRule) -> FormulaFault:
+    (dtype,) = rule.possible
+    return FormulaFault(
+        f"{dtype.value} is only for storage, and takes no part in arithmetic", "use .float() first"
+    )
 
 
 def fixed(dtype: Dtype) -> DtypeRule:
@@ -119,10 +132,14 @@ class Promoter:
         if len(self.main_tensors) == 1:
             return of_argument(position, self.listed)
         highest = max(dtype.category for dtype in self.listed)
-        return of_argument(position, (dtype for dtype in Dtype if dtype.category <= highest))
+        return of_argument(position, (dtype for dtype in COMPUTED if dtype.category <= highest))
 
     def promote(self, values: Iterable[Typed]) -> DtypeRule:
         items = list(dict.fromkeys(values))
+        if stored := next((item.dtype for item in items if item.dtype.is_float8), None):
+            if any(item.tensors and item.dtype is not stored for item in items):
+                raise float8_fault(stored)
+            return stored
         everything = frozenset().union(*(item.tensors for item in items))
         for item in list(items):
             if any(other is not item and _absorbs(other, item) for other in items):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from opgen.dtypes import Dtype
+from opgen.dtypes import COMPUTED, Dtype
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Function:
     scan: bool = False  # a reduction that keeps its result at every element on the way
     picks: bool = False  # a reduction that takes one element, by an index of its result's shape
     positional: bool = False  # a reduction that gives a position
-    takes: frozenset[Dtype] = frozenset(Dtype)
+    takes: frozenset[Dtype] = frozenset(COMPUTED)
     gradients: Mapping[str, ast.expr] | None = None
     checked_by: str = ""  # a function of the same arguments that raises where PyTorch does
 

@@ -8,9 +8,18 @@ from enum import Enum
 from functools import cache
 from typing import Any
 
-from opgen.dtypes import Category
+from opgen.dtypes import Category, Dtype
 from opgen.errors import FormulaFault
-from opgen.ir.dtype_rules import BOOL, PYTHON_FLOAT, PYTHON_INT, DtypeRule, Promoter, Typed
+from opgen.ir.dtype_rules import (
+    BOOL,
+    PYTHON_FLOAT,
+    PYTHON_INT,
+    DtypeRule,
+    Promoter,
+    Typed,
+    fixed,
+    float8_fault,
+)
 from opgen.ir.function import Function
 from opgen.ir.host_functions import HOST_FUNCTIONS
 
@@ -31,6 +40,8 @@ class Role(Enum):
     PROMOTE = "promote"  # to a dtype of no lower category; floats are not rounded
     COPY = "copy"  # to any dtype; floats are not rounded
     CAST = "cast"  # to any dtype, and rounded
+    FLOAT8 = "float8"  # from float32 to a float8, or back
+    BITCAST = "bitcast"  # from the dtype `common` to another of its size
     SORT_DIGIT = "sort_digit"  # detail: its place; operands: a key, and 1.0 to descend or -1.0
     # On the device, and with a shape of their own. The detail is its slot.
     VIEW = "view"
@@ -204,8 +215,20 @@ def tensor(position: int, dtype: DtypeRule) -> Node:
     return _interned(Role.TENSOR, position, (), Typed(dtype, frozenset([position])), dtype, "")
 
 
+def _through_float32(role: Role, value: Node, like: Typed) -> Node:
+    """To or from a float8, whose values every other float holds exactly."""
+    float32 = fixed(Dtype.FLOAT32)
+    if role is Role.PROMOTE and not value.on_host:
+        raise float8_fault(value.dtype if value.dtype.is_float8 else like.dtype)
+    if value.dtype.is_float8:
+        return converted(Role.COPY, node(Role.FLOAT8, None, [value], float32), like)
+    return node(Role.FLOAT8, None, [converted(Role.COPY, value, Typed(float32, like.tensors))], like.dtype)
+
+
 def converted(role: Role, value: Node, like: Typed) -> Node:
     """The value in another dtype. It also takes on the shape of `like`, so a number becomes a tensor."""
+    if value.dtype is not like.dtype and (value.dtype.is_float8 or like.dtype.is_float8):
+        return _through_float32(role, value, like)
     target = Typed(like.dtype, like.tensors | value.tensors)
     if target == value.typed and (role is not Role.CAST or value.role in (Role.TENSOR, Role.CAST)):
         return value

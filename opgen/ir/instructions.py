@@ -88,6 +88,8 @@ class Op(QuickEnum):
 
     # Only in register loops
     MUL_ADD = "mul_add"  # a * b + c, rounded once
+    TO_FLOAT8 = "to_float8"  # the code of the Dtype in the detail, in the low byte
+    FROM_FLOAT8 = "from_float8"
 
     # Only in a planned routine. Each overwrites its first operand.
     AXPY = "axpy"  # a + b * scalar

@@ -1,12 +1,12 @@
 """An operator as graphs: one for each path through its host-decided branches."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from opgen.dtypes import FLOATS, Dtype
+from opgen.dtypes import FLOAT8S, FLOATS, Dtype
 from opgen.graphs import in_dependency_order
-from opgen.ir.dtype_rules import DtypeRule, Promoter
+from opgen.ir.dtype_rules import DtypeRule, Promoter, Typed
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.slots import Slots
 from opgen.ir.sources import Source
@@ -49,6 +49,7 @@ class Branch:
     declared: Mapping[int, tuple[Node | None, ...]] = field(
         default_factory=dict, compare=False
     )  # by `shapes`
+    draws: tuple[Typed, ...] = ()  # for each tensor of random bits, one of its shape and its width
 
     @property
     def is_pointwise(self) -> bool:
@@ -77,6 +78,14 @@ class Operator:
     backward: "Operator | None" = None
     slots: Slots = field(default_factory=Slots)
     is_staged: bool = False  # it is not plainly pointwise, so opgen.passes.fusion plans its launches
+    given_bits: "Operator | None" = None  # of a random operator: the one that it calls, which has the kernels
+
+    @property
+    def as_called(self) -> "Operator":
+        """The random operator, if this is the one that it calls with its bits."""
+        if not (spec := self.spec.without_bits):
+            return self
+        return replace(self, spec=spec, arguments=spec.schema.arguments, given_bits=self)
 
     @property
     def is_backward(self) -> bool:
@@ -97,7 +106,7 @@ class Operator:
     @cached_property
     def float_tensors(self) -> frozenset[int]:
         """The main tensors, if the spec lists only floats. But not an unlisted index or mask."""
-        if not FLOATS.issuperset(self.spec.dtypes):
+        if not (FLOATS | FLOAT8S).issuperset(self.spec.dtypes):
             return frozenset()
         needs = (need for branch in self.branches for need in branch.requirements)
         integral = (need.dtype.arguments for need in needs if FLOATS.isdisjoint(need.allowed))

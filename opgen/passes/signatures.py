@@ -161,6 +161,10 @@ class Signature:
             not branch.refusal
             and all(self.outcome(condition) in (None, holds) for condition, holds in branch.conditions)
             and all(is_allowed(self.dtype(need.dtype), need.allowed) for need in branch.requirements)
+            and all(
+                (self.inputs[at] is Dtype.INT16) == (self.dtype(like.dtype) in HALVES)
+                for at, like in zip(self.operator.spec.bits_arguments, branch.draws, strict=False)
+            )
         )
 
     def with_zero_dims(self) -> Iterator["Signature"]:

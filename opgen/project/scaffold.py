@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from opgen.disk import write_whole
-from opgen.dtypes import FLOATS, SPELLINGS, Dtype, in_order
+from opgen.dtypes import COMPUTED, FLOATS, SPELLINGS, Dtype, in_order
 from opgen.emit.literals import comment_lines
 from opgen.emit.templates import fill
 from opgen.errors import UsageError
@@ -185,7 +185,7 @@ def spec_text(new: NewOperator) -> str:
 
 def _dtypes_given(new: NewOperator) -> str:
     """By the formula of an operator without tensors. A result that `dtypes` does not list is converted."""
-    spec = loaded(new.name, spec_text(replace(new, dtypes=", ".join(dtype.value for dtype in Dtype))))
+    spec = loaded(new.name, spec_text(replace(new, dtypes=", ".join(dtype.value for dtype in COMPUTED))))
     rules = {result.dtype for branch in analyse(spec).branches for result in branch.results}
     given = frozenset[Dtype]().union(*(FLOATS if rule.arguments else rule.possible for rule in rules))
     return ", ".join(dtype.value for dtype in (*_DEFAULTS, *in_order(given - FLOATS)) if dtype in given)

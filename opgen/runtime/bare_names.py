@@ -127,6 +127,7 @@ _OWN_ARGUMENTS: dict[str, Function] = {
     "median": lambda input, dim=None, keepdim=False: input.median(*(() if dim is None else (dim, keepdim))),
     "arange": _arange,
     "embedding": F.embedding,
+    "dropout": lambda input, p=0.5, training=True: F.dropout(input, p, training),
     "gelu": lambda input, approximate="none": F.gelu(input, approximate=approximate),
     "round": lambda input, *, decimals=0: input.round(decimals=decimals) if decimals else input.round(),
     "squeeze": lambda input, dim=None: input.squeeze() if dim is None else input.squeeze(dim),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Literal
 
-from opgen.dtypes import BOOLS, FLOATS, Category, Dtype
+from opgen.dtypes import BOOLS, COMPUTED, FLOATS, Category, Dtype
 from opgen.frontend.custom import promoted_dtype, read_scalars, result_dtypes
 from opgen.ir import graph
 from opgen.ir.graph import Node
@@ -142,7 +142,7 @@ def _routine(operator: Operator, scalars: dict[str, Node], floats: bool) -> Cust
             Member(f"{name}_count", Lane.COUNT, "", Size("width", at)) for at, name in enumerate(tensors)
         ]
         members.append(Member("row", Lane.INDEX, "its number in the tensor", Size("row")))
-    uniform = frozenset(dtype for dtype in Dtype if (dtype in FLOATS) == floats)
+    uniform = frozenset(dtype for dtype in COMPUTED if (dtype in FLOATS) == floats)
     return CustomRoutine(
         Program("Float" if floats else "Int32", Assumption(floats, False), (), (), uniform),
         tuple(planes),

@@ -1,7 +1,7 @@
 """A planned kernel for one architecture: its routines, and the tiling that they obey."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from opgen.chips import Arch
@@ -57,6 +57,11 @@ class Kernel:
     style: Style
     specialisations: tuple[Specialisation, ...] = ()
     is_tunable: bool = False  # it reads its tiling choices from the environment, for `opgen tune`
+
+    @property
+    def as_called(self) -> "Kernel":
+        """For making up calls, which give a random operator no bits."""
+        return replace(self, operator=self.operator.as_called)
 
     @property
     def routines(self) -> list[Routine]:

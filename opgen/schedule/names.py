@@ -76,7 +76,7 @@ def result_name(operator: Operator, index: int) -> str:
 def _result_names(operator: Operator) -> list[str]:
     schema = operator.spec.schema
     if operator.is_backward:
-        return [f"{argument.name}_grad" for argument in schema.arguments if argument.is_tensor]
+        return [f"{argument.name}_grad" for argument in operator.spec.own_arguments if argument.is_tensor]
     made = [result.name for result in schema.returns if not result.alias]
     written = [f"{argument.name}_out" for argument in schema.arguments if argument.alias]
     return [*(name or result_name(operator, index) for index, name in enumerate(made)), *written]

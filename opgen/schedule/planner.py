@@ -42,11 +42,12 @@ def dense_tile(kernel: Kernel, dtype: Dtype) -> int:
     """The elements in a tile of large, contiguous tensors."""
     if kernel.style is SIMT:
         return thread_count(kernel.instances[0].routine)
+    planned = replace(kernel, operator=kernel.operator.given_bits or kernel.operator)
     tiles = (
-        ElementwiseMemory(kernel, special).longest_tiles(typing).fitting
+        ElementwiseMemory(planned, special).longest_tiles(typing).fitting
         for special in kernel.specialisations
         for typing in special.typings
-        if dtype in typing[: len(special.routine.inputs) or None]
+        if dtype.in_kernels in typing[: len(special.routine.inputs) or None]
     )
     largest = next(tiles, _SMALLEST_TILE)
     return kernel.tile_elems or largest - largest % (512 // dtype.size) or largest
@@ -108,6 +109,7 @@ def _checked(kernel: Kernel) -> Kernel:
 
 
 def plan_kernel(operator: Operator, arch: Arch, asked: Style | None = None) -> Kernel:
+    operator = operator.given_bits or operator
     style = torch_style(operator, arch, asked)
     for branch in operator.branches:
         check_graph(operator, branch)

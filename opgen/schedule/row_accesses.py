@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
-from opgen.ir.graph import FIRST_SLOT, Node, Role
+from opgen.ir.graph import Node, Role
 from opgen.ir.instructions import Op
 from opgen.ir.operator import Operator
 from opgen.ir.program import Loaded, Program
@@ -38,7 +38,9 @@ def shared_arguments(operator: Operator, stage: Stage) -> set[int]:
     if operator.is_backward or not (reduced := _reduced_inputs(stage)):
         return set()
     roots = [operator.slots.root(leaf.slot) for leaf in stage.inputs]
-    return {root for root in roots if root < FIRST_SLOT} - {roots[at] for at in reduced}
+    return {root for root in roots if root < operator.spec.bits_arguments.start} - {
+        roots[at] for at in reduced
+    }
 
 
 def _unit_dim(operator: Operator, slot: int) -> Literal["last", "inner"] | None:

@@ -71,7 +71,7 @@ def typing_of(
         range(len(outputs))
     )
     fits = all(can_load(*load) for load in loads) and all(can_store(*store) for store in stores)
-    return tuple(dtype for _, dtype in (*loads, *stores)) if fits and is_whole else None
+    return tuple(dtype.in_kernels for _, dtype in (*loads, *stores)) if fits and is_whole else None
 
 
 def specialisations(

@@ -1,7 +1,9 @@
 """Which style of kernel an operator gets."""
 
 from opgen.chips import Arch
+from opgen.ir.graph import Role
 from opgen.ir.operator import Operator
+from opgen.passes.fusion.rewriting import everywhere
 from opgen.schedule.staged import checking_schedules
 from opgen.spec.source import Problem, SpecError
 from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR, Style
@@ -24,6 +26,9 @@ def refusal(style: Style, operator: Operator) -> str:
         return "the library picks its own cores and tiles, in two buffers, so it cannot obey 'tiling'"
     if style.registry_only and any(branch.unchecked for branch in operator.branches):
         return UNCHECKED
+    results = [result for branch in operator.branches for result in branch.results]
+    if style is AICPU and everywhere(results, Role.FLOAT8) + everywhere(results, Role.BITCAST):
+        return "it converts to or from a float8, or views a tensor as another dtype"
     if operator.is_staged and style.registry_only:
         return "it has views, reductions or indices"
     return _beyond_threads(operator) if operator.is_staged and style is SIMT else ""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from opgen.dtypes import SPELLINGS, Dtype
+from opgen.dtypes import COMPUTED, SPELLINGS
 from opgen.errors import nearest_or_all
 from opgen.spec.document import Field
 from opgen.spec.model import Custom, Scratch
@@ -86,7 +86,7 @@ def _cast(output: Field, tensors: list[Argument]) -> str:
     if dtype := SPELLINGS.get(name.lower().removeprefix("torch.")):
         return f".to(torch.{dtype.value})"
     if name != _PROMOTED:
-        known = [_PROMOTED, *names, *(dtype.value for dtype in Dtype)]
+        known = [_PROMOTED, *names, *(dtype.value for dtype in COMPUTED)]
         output.refuse(f"unknown dtype '{name}'", nearest_or_all(name, known))
     return ""
 

@@ -6,7 +6,7 @@ from enum import Enum
 
 from opgen.chips import Arch
 from opgen.dtypes import Dtype
-from opgen.spec.schema import Schema
+from opgen.spec.schema import Argument, Schema
 from opgen.spec.source import Source, Span, Text
 from opgen.styles import Style
 
@@ -126,6 +126,21 @@ class Spec:
     custom: Custom | None = None
     aten: Text | None = None  # the ATen operator that it can stand in for, or "none"
     autocast: Autocast | None = None  # None for that ATen operator's policy
+    # Of one that opgen derives from a random operator's, and whose further arguments are the random bits.
+    without_bits: "Spec | None" = None
+
+    @property
+    def lists_float8(self) -> bool:
+        return any(dtype.is_float8 for own in (self.dtypes, *self.arg_dtypes.values()) for dtype in own)
+
+    @property
+    def own_arguments(self) -> tuple[Argument, ...]:
+        """Those that the user wrote. Random bits have no gradient, and no variant takes a number for them."""
+        return (self.without_bits or self).schema.arguments
+
+    @property
+    def bits_arguments(self) -> range:
+        return range(len(self.own_arguments), len(self.schema.arguments))
 
     @property
     def formula(self) -> str:
@@ -155,7 +170,7 @@ class Spec:
     @property
     def scalar_variant_arguments(self) -> tuple[int, ...]:
         """The positions that NAME.Scalar takes numbers for: the last tensor, or all the optional ones."""
-        arguments = self.schema.arguments
+        arguments = self.own_arguments
         tensors = [at for at, argument in enumerate(arguments) if argument.is_tensor]
         if Variant.SCALAR not in self.variants or not tensors:
             return ()

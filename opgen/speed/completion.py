@@ -28,6 +28,7 @@ class Completer:
     """For one operator."""
 
     def __init__(self, kernel: Kernel) -> None:
+        kernel = kernel.as_called
         self.kernel, self.spec = kernel, kernel.operator.spec
         self.tensors = [argument.name for argument in self.spec.schema.arguments if argument.is_tensor]
         self.geometry = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from opgen.dtypes import Dtype
 from opgen.ir.expressions import SCALAR_OF, Expr, Scalar, VectorRegister
 from opgen.ir.instructions import COMPARISONS, Kind, Leeway, Op
 from opgen.ir.kernel import RegisterOp
@@ -24,6 +25,8 @@ _CALLS: dict[Op | Access, str] = {
     Op.ROUND: "Reg::Truncate<float, AscendC::RoundMode::CAST_{detail.value}>({0}, {1}, mask)",
     Op.TO_INT: "Reg::Cast<int32_t, float, opgen::kToInt{rounding}>({0}, {1}, mask)",
     Op.TO_FLOAT: "Reg::Cast<float, int32_t, opgen::kToFloat>({0}, {1}, mask)",
+    Op.TO_FLOAT8: "opgen::ToFloat8<{float8}>({0}, {1}, mask)",
+    Op.FROM_FLOAT8: "opgen::FromFloat8<{float8}>({0}, {1}, mask)",
     Op.AND: "Reg::And({0}, {1}, {2}, mask)",
     Op.OR: "Reg::Or({0}, {1}, {2}, mask)",
     Op.NOT: "Reg::Not({0}, {1}, mask)",
@@ -40,6 +43,7 @@ _CALLS: dict[Op | Access, str] = {
     Access.BARRIER: "Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>()",
     Access.WATCH: "Reg::Or({0}, {0}, {1}, {2})",
 }
+_FLOAT8_TYPES: dict[object, str] = {Dtype.FLOAT8_E4M3FN: "fp8_e4m3fn_t", Dtype.FLOAT8_E5M2: "fp8_e5m2_t"}
 _FLUSHING: dict[Op | Access, str] = {Op.DIV: "Div", Op.EXP: "Exp", Op.LOG: "Ln"}
 _ON_MASKS: dict[Op | Access, str] = {
     Access.LOAD: "Reg::LoadAlign({0}, {1})",
@@ -75,5 +79,6 @@ def spell(step: RegisterOp, text: Callable[[Expr], str]) -> str:
     return (_ON_MASKS[step.op] if has_mask and step.op in _ON_MASKS else _CALLS[step.op]).format(
         *names,
         detail=step.detail,
+        float8=_FLOAT8_TYPES.get(step.detail),
         rounding=getattr(step.detail, "name", "").title(),
     )

@@ -213,7 +213,7 @@ def lower_dtypes(dtype: Dtype) -> Sequence[Dtype]:
         Dtype.INT64: [Dtype.INT32, Dtype.UINT8],
         Dtype.INT32: [Dtype.INT8, Dtype.BOOL],
         Dtype.INT16: [Dtype.UINT8],
-    }.get(dtype, [Dtype.BOOL])
+    }.get(dtype, [] if dtype.is_float8 else [Dtype.BOOL])
 
 
 def _cases_in(kernel: Kernel, soc: Soc, dtype: Dtype, thorough: bool) -> Iterator[Case]:

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opgen.runtime.bare_names import tensors_in
 from opgen.runtime.formula import REFUSALS
 from opgen.spec.model import Precision, Spec
 from opgen.verify.accuracy import differ_in_kind, fast_tolerance, relative_tolerance, wrong_elements
@@ -26,7 +27,7 @@ from opgen.verify.reference import (
 from opgen.verify.tails import TrueTails
 from opgen.verify.verdicts import NoAnswer, PyTorchRaises, first_line
 from opgen.verify.watch import Watch, expands_to, shape_together
-from opgen.verify.widening import nominal_dtype
+from opgen.verify.widening import is_float8, nominal_dtype
 
 _NOISY_RUNS = 24
 # An integer or an order has no error to double, so some run must land on its side of a tie.
@@ -35,12 +36,20 @@ _UNDEFINED_AS = (
     1,
     102,
 )  # what an undefined cast gives in further runs, to show the elements that depend on it
-_NO_HALF_KERNEL = re.compile("not implemented for '(Half|BFloat16)'")
-_STRIDES_FORBID_VIEW = "view size is not compatible with input tensor's size and stride"
+_NO_HALF_KERNEL = re.compile("not implemented for '(Half|BFloat16|Float8_\\w+)'")
+_STRIDES_FORBID_VIEW = re.compile(
+    "view size is not compatible with input tensor's size and stride|self.(stride|storage_offset).* to view"
+)
+
+
+def takes_gradient(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point and not is_float8(dtype)
 
 
 def _contiguous(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    by_id = {id(value): value.contiguous() for value in arguments.values() if isinstance(value, Tensor)}
+    by_id = {
+        id(value): value.clone(memory_format=torch.contiguous_format) for value in tensors_in(dict(arguments))
+    }
     return {name: by_id.get(id(value), value) for name, value in arguments.items()}
 
 
@@ -65,7 +74,7 @@ class Expectation:
         try:
             self.values = self._first_values()
         except NoAnswer as reason:
-            if _STRIDES_FORBID_VIEW not in str(reason):
+            if not _STRIDES_FORBID_VIEW.search(str(reason)):
                 raise
             self.arguments, self.may_raise = _contiguous(self.arguments), True
             self.values = self._first_values()
@@ -83,7 +92,7 @@ class Expectation:
     @property
     def differentiated(self) -> list[str]:
         tensors = self.arguments.items()
-        return [name for name, value in tensors if isinstance(value, Tensor) and value.is_floating_point()]
+        return [name for name, value in tensors if isinstance(value, Tensor) and takes_gradient(value.dtype)]
 
     def _first_values(self) -> list[Tensor]:
         run = Run(self._wide)
@@ -97,7 +106,7 @@ class Expectation:
             if not self._function and not isinstance(error, REFUSALS):
                 raise
             reason = first_line(error)
-            if _NO_HALF_KERNEL.search(reason) or _STRIDES_FORBID_VIEW in reason:
+            if _NO_HALF_KERNEL.search(reason) or _STRIDES_FORBID_VIEW.search(reason):
                 raise NoAnswer(reason) from error
             refusal = PyTorchRaises(reason)
             if run.watch.met_undefined and refusal.stops_a_kernel:
@@ -207,7 +216,7 @@ class Expectation:
 
     def _with_noise(self, index: int, roughness: float = 0) -> Iterator[tuple[Noise, Tensor]]:
         generator = torch.Generator().manual_seed(0)
-        is_smooth = self.values[index].is_floating_point() and not self._sorts
+        is_smooth = takes_gradient(self.dtypes[index]) and not self._sorts
         for turn in range(_NOISY_RUNS if is_smooth else _NOISY_RUNS_FOR_INTEGERS):
             noise = Noise(generator, turn, self._wide, roughness, self._has_true_tails)
             functions = ProductOverFactor() if turn % 3 == 1 and self.grads is not None else None
@@ -264,6 +273,7 @@ class Expectation:
         if got.dtype != self.dtypes[index] or got.shape != expected.shape:
             right = f"{self.dtypes[index]} {tuple(expected.shape)}"
             return f"is {got.dtype} {tuple(got.shape)}, and should be {right}"
+        got = got.float() if is_float8(got.dtype) else got  # so that no neighbour passes for it
         undefined = self._undefined(index)
         if self._met_undefined:
             got = torch.where(undefined, expected.detach().to(got.dtype), got)

@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 from types import CodeType
 from typing import Any
 
-from opgen.runtime.bare_names import bare_function, callee, formula_globals
+from opgen.runtime.bare_names import bare_function, callee, formula_globals, names_used
 from opgen.verify.open_behaviour import needs_settling, settled
+from opgen.verify.random_numbers import RANDOM_FUNCTIONS, drawing
 
 _FRAMES_TO_COMPILE = 10_000  # the deepest formula takes more than Python's usual limit
 
@@ -48,8 +49,8 @@ def _as_function(text: str, parameters: tuple[str, ...]) -> ast.Module:
 
 
 @functools.lru_cache(maxsize=1024)
-def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[str, Any], bool]:
-    """The code that defines `_formula`, the global names that it uses, and whether it needs settling."""
+def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[str, Any], bool, bool]:
+    """The code that defines `_formula`, its global names, and whether it needs settling and may be random."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _FRAMES_TO_COMPILE)
     try:
@@ -57,7 +58,12 @@ def _compiled(text: str, parameters: tuple[str, ...]) -> tuple[CodeType, dict[st
         code = compile(module, "<formula>", "exec")
     finally:
         sys.setrecursionlimit(limit)
-    return code, formula_globals(code), needs_settling(module)
+    return (
+        code,
+        formula_globals(code),
+        needs_settling(module),
+        not RANDOM_FUNCTIONS.isdisjoint(names_used(code)),
+    )
 
 
 def run_text(text: str, scope: Mapping[str, Any], **functions: Callable[..., Any]) -> Any:
@@ -67,8 +73,9 @@ def run_text(text: str, scope: Mapping[str, Any], **functions: Callable[..., Any
         return callee(look_up, name, functions.get(name) or bare_function(name, is_taken_apart))
 
     with warnings.catch_warnings(action="ignore"):  # PyTorch warns of calls that are tested on purpose
-        code, names, is_open = _compiled(text, tuple(scope))
+        code, names, is_open, is_random = _compiled(text, tuple(scope))
         namespace = {**names, **functions, "_callee": called}
         exec(code, namespace)
-        with settled() if is_open else contextlib.nullcontext():
+        nothing = contextlib.nullcontext()
+        with settled() if is_open else nothing, drawing() if is_random else nothing:
             return namespace["_formula"](*scope.values())

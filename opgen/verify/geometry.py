@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from opgen.dtypes import FLOATS, Dtype
+from opgen.dtypes import FLOAT8S, FLOATS, Dtype
 from opgen.runtime.named_dimensions import ANY, Pattern, names_in
 from opgen.schedule.model import Kernel
 from opgen.spec.model import Spec
@@ -129,7 +129,9 @@ def _first_valid(kernel: Kernel) -> Sketch:
             values[argument.name] += [2, 8]
     guessed = [a.name for a in arguments if a.is_tensor and a.name not in declared]
     for name in guessed:
-        is_whole = name in spec.arg_dtypes and not {*FLOATS, Dtype.BOOL} & set(spec.arg_dtypes[name])
+        is_whole = name in spec.arg_dtypes and not {*FLOATS, *FLOAT8S, Dtype.BOOL} & set(
+            spec.arg_dtypes[name]
+        )
         # None follows the choice for all the tensors but the first, which keeps the search short.
         patterns[name] = [(ANY,) if is_whole else guesses[0] if name == guessed[0] else None, *guesses]
 
@@ -227,7 +229,7 @@ class Geometry:
         return grown is not None and rows(self.probe(grown)) != rows(self.probe(self.base))
 
     def _is_index(self, name: str) -> bool:
-        if FLOATS.issuperset(self.spec.arg_dtypes.get(name, self.spec.dtypes)[:1]):
+        if (FLOATS | FLOAT8S).issuperset(self.spec.arg_dtypes.get(name, self.spec.dtypes)[:1]):
             return False
         found = probe(self.spec, self.base, _ROOM, {name: _MARKED_INDEX})
         return PyTorchRaises(found.error).is_for_index or found.highest_index > _MARKED_INDEX // 2

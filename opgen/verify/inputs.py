@@ -13,6 +13,7 @@ from opgen.verify.sample import Operand, SameAs, Sample
 from opgen.verify.sample import laid_out as laid_out
 from opgen.verify.valid_integers import with_valid_integers
 from opgen.verify.values import ValueSource
+from opgen.verify.widening import is_float8
 from opgen.verify.widening import whole_storage as whole_storage
 
 
@@ -29,7 +30,7 @@ def _staged_values(
     count = math.prod(shape)
     if name in case.table_rows and not dtype.is_floating_point and dtype is not torch.bool:
         return source.within(source.indices(case.flavour, count, dtype, case.table_rows[name]), bounds)
-    if case.flavour not in KINDS:
+    if case.flavour not in KINDS or is_float8(dtype):
         return source.draw(case.flavour, count, dtype, bounds, turn=2)
     tame = source.draw("tame", count, dtype, bounds).view(shape)
     if name != next((operator.arguments[at].name for at in operator.main_tensors), name):

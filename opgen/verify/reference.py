@@ -23,6 +23,7 @@ from opgen.verify import schema_calls
 from opgen.verify.aten_mode import AtenMode
 from opgen.verify.formula_code import run_text
 from opgen.verify.open_behaviour import settled
+from opgen.verify.random_numbers import drawing
 from opgen.verify.watch import Watch, shape_together
 from opgen.verify.widening import Widening
 
@@ -126,7 +127,7 @@ def evaluate(spec: Spec, arguments: Mapping[str, Any]) -> list[Tensor]:
 
 def evaluate_function(spec: Spec, function: Callable[..., Any], arguments: Mapping[str, Any]) -> list[Tensor]:
     """The same, by the spec's `reference`."""
-    with warnings.catch_warnings(action="ignore"), settled():
+    with warnings.catch_warnings(action="ignore"), settled(), drawing():
         returned = schema_calls.call_by(spec.schema, function, _scope(spec, arguments))
     made = [*map(torch.as_tensor, schema_calls.made(spec.schema, returned))]
     if len(made) < (wanted := sum(not result.alias for result in spec.schema.returns)):

@@ -56,7 +56,7 @@ def with_shape(geometry: Geometry, sketch: Sketch, shape: Shape) -> Sketch | Non
 
 def small_case(kernel: Kernel, dtype: Dtype) -> Case:
     """One call that has an answer."""
-    geometry = Geometry(kernel)
+    geometry = Geometry(kernel.as_called)
     case = case_of(geometry, geometry.base_in(dtype), dtype, "tame")
     assert case
     return case

@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -20,6 +21,7 @@ from opgen.verify.body_row_cases import body_row_cases
 from opgen.verify.cases import Case, cases
 from opgen.verify.hazard_cases import hazard_cases
 from opgen.verify.judging import judged
+from opgen.verify.random_trial import RandomTrial
 from opgen.verify.sketched_cases import fitted_to_shapes
 from opgen.verify.staged_cases import staged_cases
 from opgen.verify.trial import Trial
@@ -34,16 +36,18 @@ def _ordinary_cases(kernel: Kernel, soc: Soc) -> list[Case]:
 
 
 def cases_of(kernel: Kernel, soc: Soc) -> list[Case]:
+    kernel = kernel.as_called
     ordinary = _ordinary_cases(kernel, soc)
     return [*ordinary, *hazard_cases(kernel.operator, ordinary)]
 
 
 def package_bench(planned: PlannedOperator, package: str, soc: Soc) -> Bench[Case]:
     importlib.import_module(package)
+    trial = partial(RandomTrial, sampled=set()) if planned.operator.given_bits else Trial
     return Bench(
         planned.operator.spec,
         lambda: cases_of(planned.kernels[0], soc),
-        lambda case: Trial(planned.operator, getattr(torch.ops, package), case),
+        lambda case: trial(planned.operator, getattr(torch.ops, package), case),
     )
 
 

@@ -13,7 +13,7 @@ from opgen.spec.model import UNLISTED_INTEGERS
 from opgen.spec.schema import ArgumentType
 from opgen.verify import schema_calls
 from opgen.verify.cases import Case, Form
-from opgen.verify.expectation import Expectation
+from opgen.verify.expectation import Expectation, takes_gradient
 from opgen.verify.inputs import draw_sample, moved, whole_storage
 from opgen.verify.integer_steps import has_integer_step
 from opgen.verify.reference import passes_checks
@@ -131,7 +131,7 @@ class Trial:
             for value, dtype in zip(expected.values, expected.dtypes, strict=True)
         ]
         self._call(arguments, **dict(zip(out_names(self.operator.spec), outs, strict=True)))
-        if not is_dense and any(whole_storage(moved(out, "cpu").zero_()).any() for out in outs):
+        if not is_dense and any(whole_storage(moved(out, "cpu").zero_()).bool().any() for out in outs):
             raise Mismatch("the call wrote between the elements of 'out'")
         return outs
 
@@ -164,10 +164,10 @@ class Trial:
     def _check_gradients(self, forward: Expectation) -> int:
         if not (names := forward.differentiated):
             raise NoAnswer("no argument is a float")
-        if not any(dtype.is_floating_point for dtype in forward.dtypes):
+        if not any(map(takes_gradient, forward.dtypes)):
             raise NoAnswer("no result is a float")
         grads = [
-            self._gradient_of(index, value.shape, dtype) if dtype.is_floating_point else None
+            self._gradient_of(index, value.shape, dtype) if takes_gradient(dtype) else None
             for index, (value, dtype) in enumerate(zip(forward.values, forward.dtypes, strict=True))
         ]
         try:

@@ -56,6 +56,14 @@ class ValueSource:
         """Tensors of different turns meet in every pair of special values."""
         if dtype is torch.bool:
             return self._integers(0, 2, count).bool()
+        if dtype.is_floating_point and dtype.itemsize == 1:
+            codes = torch.randperm(max(count, 256), generator=self.generator)[:count].to(torch.uint8)
+            is_any = flavour == "wild" and bounds is None
+            return (
+                codes.view(dtype)
+                if is_any
+                else self.draw(flavour, count, torch.float32, bounds, turn).to(dtype)
+            )
         if flavour == "special":
             specials = special_values(dtype)
             cycle = (

@@ -9,6 +9,7 @@ _BAD_INDEX = re.compile(
     "is out of bounds for|Target -?[0-9]+ is out of bounds|index out of range|"
     "Class values must|non-negative integral|tried to access index"
 )
+_BAD_PROBABILITY = re.compile("Expected p_in >= 0 && p_in <= 1")
 _BAD_REPEATS = re.compile("allocated size does not match|repeats can not be negative")
 
 
@@ -41,7 +42,8 @@ class PyTorchRaises(Exception):
 
     @property
     def stops_a_kernel(self) -> bool:
-        return self.is_for_divisor or self.is_for_index or self.is_for_repeats
+        is_for_probability = bool(_BAD_PROBABILITY.search(str(self)))
+        return self.is_for_divisor or self.is_for_index or self.is_for_repeats or is_for_probability
 
     def as_demand(self) -> str:
         """Why the operator must raise. On a chip, a kernel that stops may take every later call with it."""

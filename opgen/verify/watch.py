@@ -12,7 +12,7 @@ from opgen.verify.orders import SORTS, Orders
 
 _DIVISIONS = frozenset("div floor_divide remainder fmod".split())
 _CONVERTING = frozenset("_to_copy sum prod cumsum cumprod".split())
-_SIZED = frozenset("full zeros ones empty".split())
+_SIZED = frozenset("full zeros ones empty rand randn".split())
 
 
 class TooLarge(Exception):
@@ -135,6 +135,17 @@ class Watch(AtenMode):
             outside & (whole < 0), limits.min
         )
 
+    def _with_bits_settled(self, value: Tensor) -> Tensor:
+        """Which NaN a step gives is open too, and a view as another dtype shows it."""
+        is_nan = value.float().isnan()
+        if not is_nan.any():
+            return value
+        self.met_undefined = True
+        if self.undefined_as is None:
+            return value
+        filler = torch.full((value.element_size(),), self.undefined_as, dtype=torch.uint8).view(value.dtype)
+        return torch.where(is_nan, filler[0], value)
+
     def _divide_integers(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The processor traps on the lowest integer over -1, which wraps to itself."""
         dtype = torch.result_type(*args[:2])
@@ -155,6 +166,8 @@ class Watch(AtenMode):
             args = (self._as_integers(args[0], kwargs["dtype"]), *args[1:])
         elif name == "copy":
             args = (args[0], self._as_integers(args[1], args[0].dtype), *args[2:])
+        elif op is torch.ops.aten.view.dtype and args[0].is_floating_point() and args[0].dtype is not args[1]:
+            args = (self._with_bits_settled(args[0]), args[1])
         elif name == "searchsorted" and args[0].dim():
             self.claim(args[0].size(-1) * torch.as_tensor(args[1]).numel())  # a kernel compares every pair
             args = (_in_order(args[0]), *args[1:])

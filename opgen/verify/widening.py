@@ -34,6 +34,10 @@ def nominal_dtype(tensor: Tensor) -> torch.dtype:
     return getattr(tensor.untyped_storage(), "nominal_dtype", tensor.dtype)
 
 
+def is_float8(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point and dtype.itemsize == 1
+
+
 def _passing_for(tensor: Tensor, dtype: torch.dtype) -> Tensor:
     if tensor.dtype is not dtype:
         vars(tensor.untyped_storage())["nominal_dtype"] = dtype
@@ -58,7 +62,9 @@ def _as_nominal(value: Any) -> Any:
 
 
 def _promoted_float(tensors: list[Tensor]) -> torch.dtype | None:
-    floats = [tensor for tensor in tensors if tensor.is_floating_point()]
+    floats = [
+        tensor for tensor in tensors if tensor.is_floating_point() and not is_float8(nominal_dtype(tensor))
+    ]
     deciding = [tensor for tensor in floats if tensor.dim()] or floats
     return functools.reduce(torch.promote_types, map(nominal_dtype, deciding)) if deciding else None
 
@@ -220,6 +226,8 @@ class Widening(TorchFunctionMode):  # type: ignore[misc]
             return native
         if isinstance(native, torch.dtype) or name == "isclose":  # whose roundings are part of its meaning
             return native
+        if name == "view" and any(isinstance(value, torch.dtype) for value in (*args, *named.values())):
+            return self.widened(native)
         if name in _CASTS and isinstance(native, Tensor) and native.is_floating_point():
             names_dtype = name != "to" or any(
                 isinstance(v, Tensor | torch.dtype) for v in (*args[1:], *named.values())
@@ -231,4 +239,8 @@ class Widening(TorchFunctionMode):  # type: ignore[misc]
             result = result.to(self._stored(native.dtype))
         for wide, nominal in zip(tensors_in(result), tensors_in(native), strict=True):
             _passing_for(wide, nominal.dtype)
+        for tensor in tensors_in((args[:1], result)):  # a float8 is never an intermediate, so writes round
+            if is_float8(dtype := nominal_dtype(tensor)) and tensor.dtype is not dtype:
+                elements = whole_storage(tensor.data)
+                elements.copy_(elements.to(dtype))
         return result

@@ -5,9 +5,9 @@ import itertools
 import pytest
 import torch
 
-from opgen.dtypes import Dtype
+from opgen.dtypes import COMPUTED
 
-DTYPES = [getattr(torch, dtype.value) for dtype in Dtype]
+DTYPES = [getattr(torch, dtype.value) for dtype in COMPUTED]
 
 
 def _operands():

@@ -3,6 +3,7 @@
 It takes the dtypes, checks and paths from the graph, as the generated host code does. Floats are float64.
 """
 
+import contextlib
 import functools
 import itertools
 import math
@@ -17,6 +18,8 @@ from opgen.ir.host_functions import HOST_FUNCTIONS
 from opgen.ir.slots import PAD_MODES, Indexing, ShapeOp, Windowing
 from opgen.project.compile import load_specs
 from opgen.spec.source import Source, Span, Text
+from opgen.verify.philox import random_bits
+from opgen.verify.random_numbers import RANDOM_FUNCTIONS, SEED, drawing
 from support.specs import spec
 from support.window_meaning import windows
 
@@ -404,8 +407,10 @@ class Call:
                 return picked(*map(self.value, node.operands), *self.operands(node.detail)[2:])
             case Role.UPDATE:
                 return self.updated(node)
+            case Role.BITCAST:
+                return self.value(node.operands[0]).to(self.dtype(node.common)).view(dtype)
         value = self.converted(node.operands[-1], dtype)
-        return value.to(dtype) if node.role is Role.CAST else value
+        return value.to(dtype) if node.role in (Role.CAST, Role.FLOAT8) else value
 
     def value(self, node):
         if node.role is Role.CONSTANT:
@@ -435,6 +440,10 @@ def run(operator, *arguments):
             raise RuntimeError(check.message)
     for slot in branch.slots:
         call.sizes(slot)
+    for at, like in enumerate(branch.draws):
+        width = torch.int16 if call.dtype(like.dtype) in (torch.float16, torch.bfloat16) else torch.int32
+        shape = torch.broadcast_shapes(*map(call.sizes, like.tensors))
+        call.arguments = (*call.arguments, random_bits(SEED, 4 * at, shape, width))
     results = [call.value(result).to(call.dtype(result.dtype)) for result in branch.results]
     written = [given for given, argument in zip(arguments, operator.arguments, strict=True) if argument.alias]
     if any(given.shape != new.shape for given, new in zip(written[::-1], results[::-1], strict=False)):
@@ -446,8 +455,9 @@ def in_python(text, **names):
     """What Python and torch make of the text, whose last line is its result."""
     *lines, last = text.strip().split("\n")
     scope = {"torch": torch, "F": F, "nn": torch.nn, "math": math, **names}
-    exec("\n".join(lines), scope)
-    result = eval(last.removeprefix("return "), scope)
+    with drawing() if any(name in text for name in RANDOM_FUNCTIONS) else contextlib.nullcontext():
+        exec("\n".join(lines), scope)
+        result = eval(last.removeprefix("return "), scope)
     return list(result) if isinstance(result, tuple) else [result]
 
 

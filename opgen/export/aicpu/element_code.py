@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from opgen.dtypes import HALVES, INTEGERS, AnyDtype, Dtype, WideDtype
+from opgen.dtypes import COMPUTED, HALVES, INTEGERS, AnyDtype, Dtype, WideDtype
 from opgen.emit.host_code import HostCode
 from opgen.graphs import in_dependency_order
 from opgen.ir.dtype_rules import DtypeRule
@@ -14,7 +14,7 @@ from opgen.passes.signatures import COMPLEX, Signature
 from opgen.schedule.names import argument_name
 
 CPP_TYPES: dict[AnyDtype, str] = {
-    **{dtype: f"{dtype.value}_t" for dtype in Dtype},
+    **{dtype: f"{dtype.value}_t" for dtype in COMPUTED},
     Dtype.BOOL: "bool",
     Dtype.FLOAT16: "Eigen::half",
     Dtype.BFLOAT16: "Eigen::bfloat16",

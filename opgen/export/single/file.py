@@ -12,6 +12,7 @@ from opgen.emit.templates import fill
 from opgen.emit.torch_file import torch_file
 from opgen.emit.wrapping import within_columns
 from opgen.export.folder import Recipe, SingleFolder, marked
+from opgen.export.limits import needs_torch_package, unexportable
 from opgen.export.single.amalgamation import Amalgamation
 from opgen.export.single.torch_functions import can_be_plain, host_file
 from opgen.ir.operator import Operator
@@ -80,6 +81,8 @@ def single_name(operator_name: str, recipe: Recipe) -> str:
 
 
 def render_single(operator: Operator, package: str, recipe: Recipe, license_header: str = "") -> SingleFolder:
+    if need := needs_torch_package(operator):
+        raise unexportable(operator, need)
     name, arch = single_name(operator.name, recipe), recipe.soc.arch
     files = marked(_files(operator, name, package, arch, *recipe.styles), operator.spec.path, license_header)
     return SingleFolder(operator.name, f"{name}/{arch.name}", recipe, files)

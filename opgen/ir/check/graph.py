@@ -23,6 +23,8 @@ _FORMS: dict[Role, tuple[type | tuple[type, ...], int | None]] = {
     Role.PROMOTE: (_NOTHING, 1),
     Role.COPY: (_NOTHING, 1),
     Role.CAST: (_NOTHING, 1),
+    Role.FLOAT8: (_NOTHING, 1),
+    Role.BITCAST: (_NOTHING, 1),
     Role.VIEW: (int, 1),
     Role.CAT: (int, None),
     Role.LOOKUP: (int, 2),

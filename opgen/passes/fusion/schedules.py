@@ -46,7 +46,7 @@ def _accumulate(propagator: ViewPropagator, slots: Slots, gradients: Mapping[int
 def _gradient_stages(builder: ScheduleBuilder, operator: Operator, branch: Branch) -> list[Stage]:
     """First the temporaries again, and the gradients that have formulas. Then the stages run backwards."""
     slots, spec, propagator = builder.slots, operator.spec, ViewPropagator(builder)
-    tensors = [at for at, argument in enumerate(spec.schema.arguments) if argument.is_tensor]
+    tensors = [at for at, argument in enumerate(spec.own_arguments) if argument.is_tensor]
     given = {
         at: result
         for at, result in zip(tensors, branch.results, strict=True)

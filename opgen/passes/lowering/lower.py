@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from opgen.dtypes import BOOLS, FLOATS, INTEGERS, Category, Dtype
+from opgen.dtypes import BOOLS, FLOATS, INTEGERS, Dtype
 from opgen.graphs import in_dependency_order
 from opgen.ir import graph
 from opgen.ir.dtype_rules import BOOL, DtypeRule, fixed
@@ -176,7 +176,7 @@ def lower(
     programs: list[Program] = []
     open_categories: dict[DtypeRule, None] = {}
     may_round = False
-    lists_integers = any(dtype.category is not Category.FLOAT for dtype in spec.dtypes)
+    lists_integers = not (INTEGERS | BOOLS).isdisjoint(spec.dtypes)
     for floats in (True, False) if lists_integers else (True,):
         narrower, to = programs_for(floats, wide=False)
         programs += narrower + (programs_for(floats, wide=True)[0] if to.assumed_width else [])

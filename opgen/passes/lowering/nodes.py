@@ -20,6 +20,7 @@ from opgen.mathlib.integers.division import DIVISIONS
 from opgen.mathlib.integers.either_width import words_of, zero_or_one
 from opgen.passes.lowering import primitives, sorts
 from opgen.passes.lowering.allowances import Allowance
+from opgen.passes.lowering.bit_formats import bitcast_lanes, float8_lanes
 from opgen.passes.lowering.lanes import Converter, Lanes, has_dtype, host_number, resized
 from opgen.spec.model import Precision
 
@@ -176,6 +177,10 @@ def lanes_of(to: Converter, node: Node) -> Lanes:
             return _conversion(to, graph.node(Role.PROMOTE, None, node.operands[1:2], node.dtype))
         case Role.REDUCE:
             return _reduction(to, node)
+        case Role.FLOAT8:
+            return float8_lanes(to, node)
+        case Role.BITCAST:
+            return bitcast_lanes(to, node)
         case Role.SORT_DIGIT:
             return sorts.digit_lanes(to, node)
         case Role.SORT:

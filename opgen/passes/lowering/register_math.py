@@ -16,6 +16,7 @@ from opgen.mathlib.floats import torch_forms
 from opgen.mathlib.floats.activations import SATURATED
 from opgen.mathlib.floats.comparisons import clamp
 from opgen.passes.if_conversion import rewritten
+from opgen.passes.lowering.bit_formats import with_float8_casts
 from opgen.passes.lowering.ranges import SMALLEST_NORMAL, Ranges
 
 _LAST_NORMAL_EXPONENT = -87.33
@@ -101,7 +102,7 @@ def _with_all_labels(program: Program) -> Program:
 
 
 def for_registers(program: Program) -> Program:
-    program = _with_own_forms(program)
+    program = with_float8_casts(_with_own_forms(program))
     order = in_dependency_order(program.roots, lambda value: value.operands)
     ranges, roots = Ranges(order), set(program.roots)
     readers: dict[Value, list[Value]] = defaultdict(list)

@@ -34,14 +34,6 @@ void CheckDevices(const c10::IValue& value, const c10::Argument& argument, const
     });
 }
 
-void SwapDefaultGenerators() {
-    at::Generator cpu = at::detail::getDefaultCPUGenerator();
-    at::Generator npu = HostGenerator(DefaultGenerator());
-    const at::Tensor cpu_state = cpu.get_state();
-    cpu.set_state(npu.get_state());
-    npu.set_state(cpu_state);
-}
-
 void RunOnCpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const c10::FunctionSchema& schema = op.schema();
     TORCH_CHECK_NOT_IMPLEMENTED(schema.name().starts_with("aten::"), "Could not run '", op.operator_name(),
@@ -95,9 +87,11 @@ void CallCpuKernel(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
                                     std::none_of(stack.begin(), stack.end(), [](const c10::IValue& value) {
                                         return value.isGenerator();
                                     });
-    if (draws_from_default) SwapDefaultGenerators();
-    const auto swap_back = c10::make_scope_exit([&] {
-        if (draws_from_default) SwapDefaultGenerators();
+    at::Generator cpu = at::detail::getDefaultCPUGenerator();
+    const at::Tensor cpu_state = draws_from_default ? cpu.get_state() : at::Tensor();
+    if (draws_from_default) cpu.set_state(HostGenerator(DefaultGenerator()).get_state());
+    const auto restore = c10::make_scope_exit([&] {
+        if (draws_from_default) cpu.set_state(cpu_state);
     });
     op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
 }

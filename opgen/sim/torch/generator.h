@@ -1,4 +1,4 @@
-// Random numbers on the device: a CPU generator under the device's name.
+// Random numbers on the device.
 #pragma once
 
 #include <ATen/core/Generator.h>
@@ -8,7 +8,7 @@ namespace opgen_sim::npu {
 at::Generator NewGenerator();
 const at::Generator& DefaultGenerator();
 
-// The generator that a CPU kernel draws from in place of the device's.
+// One for a CPU kernel to draw from. It is seeded by the device generator's state, which then moves on.
 at::Generator HostGenerator(const at::Generator& generator);
 
 }  // namespace opgen_sim::npu

@@ -25,10 +25,11 @@ ctypes.CDLL(os.environ["OPGEN_SIM_RUNTIME"])
 ctypes.CDLL(os.environ["OPGEN_SIM_DEVICE"])
 torch.utils.rename_privateuse1_backend("npu")
 
-from . import npu  # noqa: E402
+from . import _rng_prims, npu  # noqa: E402
 
 torch._register_device_module("npu", npu)
 sys.modules["torch.npu.amp"] = npu.amp
+_rng_prims.register()
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 # Autograd's device thread needs Python's lock after backward() returns, and aborts if Python is ending then.
 torch.autograd.set_multithreading_enabled(False)

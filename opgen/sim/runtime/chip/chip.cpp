@@ -33,6 +33,7 @@ constexpr Soc kSocs[] = {
 constexpr const char* kTypeNames[] = {  // in the order of DType
     "bool",    "int8_t",   "uint8_t", "int16_t",    "uint16_t", "int32_t", "uint32_t",
     "int64_t", "uint64_t", "half",    "bfloat16_t", "float",    "double",  "an unknown type",
+    "fp8_e4m3fn_t", "fp8_e5m2_t",
 };
 
 const char* Setting(const char* variable, const char* otherwise)

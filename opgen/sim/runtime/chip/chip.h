@@ -23,7 +23,7 @@ constexpr int64_t RoundUp(int64_t value, int64_t unit) { return DivideUp(value, 
 
 inline int SizeOf(DType type)
 {
-    static constexpr uint8_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 1};  // in the order of DType
+    static constexpr uint8_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 1, 1, 1};  // by DType
     return sizes[int(type)];
 }
 

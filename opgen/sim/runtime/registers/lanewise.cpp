@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "float8.h"
 #include "../timing/routines.h"
 #include "instruction.h"
 
@@ -159,6 +160,12 @@ void ConvertValues(const Registers& registers, const Conversion& conversion, uin
 {
     const DType to = conversion.to.type;
     const bool by_trait = registers.cast_traits_decide;
+    if (IsFloat8(conversion.from.type)) {
+        return WidenFloat8s(conversion.from.type, out, in, count);
+    }
+    if (IsFloat8(to)) {
+        return RoundToFloat8s(to, by_trait ? conversion.asks_to_saturate : registers.saturates, out, in, count);
+    }
     ConvertLanes(to, conversion.from.type, conversion.rounding, out, in, count);
     if (!conversion.can_overflow) {
         return;
@@ -293,7 +300,9 @@ void ConvertRegister(Conversion conversion, Register* dst, const Register* src, 
     const int count = std::min(BytesOf(to) / to_width, BytesOf(from) / from_width);
     const int to_pitch = BytesOf(to) / count, from_pitch = BytesOf(from) / count;
     const bool among_floats = to.type >= DType::kHalf && from.type >= DType::kHalf;
-    Instruction instruction(call, Unit::kCompute, among_floats ? 1 : 2);
+    // The vendor lists no rate from a float8, so it has that from hifloat8, which is also the rate to one.
+    const bool has_float8 = IsFloat8(to.type) || IsFloat8(from.type);
+    Instruction instruction(call, Unit::kCompute, among_floats && !has_float8 ? 1 : 2);
     Result packed, converted, result;
     packed.MoveFrom(instruction.Read(src, from.parts), [&](uint8_t* out, const uint8_t* in) {
         Collect(out, in, from_width, from_pitch, count, conversion.slot);

@@ -27,6 +27,13 @@ constexpr DType FindDType()
 template <typename T>
 constexpr DType kDTypeOf = FindDType<T>();
 
+#if __NPU_ARCH__ == 3510
+template <>
+inline constexpr DType kDTypeOf<fp8_e4m3fn_t> = DType::kFloat8E4m3fn;
+template <>
+inline constexpr DType kDTypeOf<fp8_e5m2_t> = DType::kFloat8E5m2;
+#endif
+
 template <typename T>
 uint64_t BitsOf(const T& value)
 {
@@ -49,6 +56,7 @@ constexpr Set kInt64s = kOf<int64_t, uint64_t>;
 constexpr Set kIntegers = kInt8s | kInt16s | kInt32s | kInt64s;
 constexpr Set kFloats = kOf<half, float>;
 constexpr Set kBf16 = kOf<bfloat16_t>;
+constexpr Set kFloat8s = 1u << unsigned(DType::kFloat8E4m3fn) | 1u << unsigned(DType::kFloat8E5m2);
 constexpr Set kBasic = kFloats | kOf<int16_t, int32_t>;
 constexpr Set kMovable = kFloats | kBf16 | kInt16s | kInt32s;
 

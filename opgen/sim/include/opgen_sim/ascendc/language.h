@@ -57,6 +57,11 @@
 
 using half = opgen_sim::Half;
 using bfloat16_t = opgen_sim::Bfloat16;
+#if __NPU_ARCH__ == 3510
+// Only Reg::Cast takes these.
+enum class fp8_e4m3fn_t : uint8_t {};
+enum class fp8_e5m2_t : uint8_t {};
+#endif
 using float32_t = float;
 #ifndef __aarch64__  // where torch's headers bring in Arm's type of this name
 using float16_t = half;

@@ -26,7 +26,7 @@ struct Call {
 
 enum class DType : uint8_t {
     kBool, kInt8, kUint8, kInt16, kUint16, kInt32, kUint32, kInt64, kUint64,
-    kHalf, kBfloat16, kFloat, kDouble, kOther,
+    kHalf, kBfloat16, kFloat, kDouble, kOther, kFloat8E4m3fn, kFloat8E5m2,
 };
 
 // The pipes of a vector core.

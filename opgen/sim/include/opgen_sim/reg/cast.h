@@ -16,6 +16,8 @@ struct RegisterPairs {
 constexpr RegisterPairs kRegisterTable[] = {
     {kOf<float>, kOf<half>, kFive | kOdd, true},
     {kOf<float>, kOf<bfloat16_t, int16_t, int32_t, int64_t>, kFive, true},
+    {kOf<float>, dtypes::kFloat8s, 1u << unsigned(AscendC::RoundMode::CAST_RINT), true},
+    {dtypes::kFloat8s, kOf<float>, 0, false},
     {kOf<half>, kOf<int8_t, uint8_t, int16_t>, kFive, true},
     {kOf<half>, kOf<int32_t, bfloat16_t>, kFive, false},
     {kOf<bfloat16_t>, kOf<int32_t, half>, kFive, true},
@@ -72,8 +74,8 @@ void Cast(S& dst, V& src, MaskReg& mask, OPGEN_SIM_SITE)
     constexpr casts::RegisterPairs pair = casts::FindRegisterPair(casts::kOf<To>, casts::kOf<From>);
     constexpr int to_width = sizeof(To) / S::REG_NUM, from_width = sizeof(From) / V::REG_NUM;
     constexpr int slots = to_width > from_width ? to_width / from_width : from_width / to_width;
-    OPGEN_SIM_REQUIRE_REGISTER(Cast, T, S, reg::kNumbers);
-    OPGEN_SIM_REQUIRE_REGISTER(Cast, U, V, reg::kNumbers);
+    OPGEN_SIM_REQUIRE_REGISTER(Cast, T, S, reg::kCast);
+    OPGEN_SIM_REQUIRE_REGISTER(Cast, U, V, reg::kCast);
     OPGEN_SIM_REQUIRE_MERGE_MODE(Cast, trait.mrgMode, false);
     static_assert(pair.from != 0,
                   "[dtype] Cast has no such pair of types on registers: go through float or half");

@@ -32,7 +32,8 @@ struct RegTensor {
     static constexpr int REG_NUM = regTrait.REG_NUM;
     static constexpr opgen_sim::Layout kLayout = {opgen_sim::kDTypeOf<T>, REG_NUM};
 
-    static_assert(kLayout.type < opgen_sim::DType::kDouble, "[dtype] a RegTensor does not hold this type");
+    static_assert(kLayout.type < opgen_sim::DType::kDouble || kLayout.type > opgen_sim::DType::kOther,
+                  "[dtype] a RegTensor does not hold this type");
     static_assert(REG_NUM == 1 || sizeof(T) == 8, "[dtype] RegTraitNumTwo is for 64-bit types");
 
     opgen_sim::Register reg[REG_NUM];
@@ -51,6 +52,7 @@ namespace MicroAPI = Reg;
 namespace opgen_sim::dtypes::reg {
 
 constexpr Set kNumbers = kIntegers | kFloats | kBf16;  // Add, Sub, Max, Min, their scalar forms, Compare
+constexpr Set kCast = kNumbers | kFloat8s;
 constexpr Set kAny = kNumbers | kOf<bool>;
 constexpr Set kWideIntegers = kInt16s | kInt32s | kInt64s;
 constexpr Set kMul = kWideIntegers | kFloats | kBf16;

@@ -86,7 +86,7 @@ private:
         if (!KernelCanStore(call_.Results()[result].dtype, tensor)) {
             return false;
         }
-        const bool isNarrower = FromTorch(tensor.scalar_type()) != call_.Results()[result].dtype;
+        const bool isNarrower = tensor.scalar_type() != ToTorch(call_.Results()[result].dtype);
         std::vector<TensorPart> earlier;
         std::vector<bool> isIndexed;
         for (const PlannedLaunch& launch : plan_.launches) {

@@ -70,7 +70,9 @@ bool KernelCanStore(Dtype result, const at::Tensor& tensor)
         IsFloating(result) != IsFloating(*stored)) {
         return false;
     }
-    return result == stored || (stored != Dtype::kBool && ElementBytes(*stored) < ElementBytes(result));
+    const bool takesNarrowed = stored != Dtype::kBool && ToTorch(*stored) == tensor.scalar_type();
+    return ToTorch(result) == tensor.scalar_type() ||
+           (takesNarrowed && ElementBytes(*stored) < ElementBytes(result));
 }
 
 void CheckOverlap(const TorchCall& call, const Destinations& destinations)

@@ -11,6 +11,7 @@
 
 namespace opgen {
 
+// As kernels see it, to which a float8 is a uint8.
 std::optional<Dtype> FromTorch(at::ScalarType type);
 at::ScalarType ToTorch(Dtype dtype);
 

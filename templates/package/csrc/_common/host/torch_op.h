@@ -96,6 +96,11 @@ torch::CppFunction FunctionalizeKernel(const char* name, const char* overload = 
 // Makes such a functional operator of one that writes, by running that on copies.
 torch::CppFunction OnCopiesKernel(const char* name, const char* overload = "");
 
+// Meta if any tensor or device among the arguments is, and otherwise the NPU.
+c10::DeviceType DeviceAskedFor(c10::ArrayRef<c10::IValue> arguments);
+// Another operator of the schema's package.
+c10::OperatorHandle Sibling(const c10::FunctionSchema& schema, const char* name, const char* overload);
+
 void Define(torch::Library& library, const char* schema);
 
 }  // namespace opgen

@@ -111,6 +111,19 @@ __simd_callee__ inline void Store(__ubuf__ Stored* dst, FloatReg& src, Reg::Mask
     }
 }
 
+// The code of a float8 is the low byte of its lane.
+template <typename Float8>
+__simd_callee__ inline void ToFloat8(IntReg& dst, FloatReg& src, Reg::MaskReg& mask)
+{
+    Reg::Cast<Float8, float, kToHalves>((Reg::RegTensor<Float8>&)dst, src, mask);
+}
+
+template <typename Float8>
+__simd_callee__ inline void FromFloat8(FloatReg& dst, IntReg& src, Reg::MaskReg& mask)
+{
+    Reg::Cast<float, Float8, kFromHalves>(dst, (Reg::RegTensor<Float8>&)src, mask);
+}
+
 __simd_callee__ inline void FillMask(Reg::MaskReg& dst, uint32_t lanes)
 {
     dst = Reg::UpdateMask<float>(lanes);
