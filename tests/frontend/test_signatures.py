@@ -125,6 +125,7 @@ BY_FUNCTION = {
     "group_norm": {**BY_CHANNEL, "input": ["x[..., None] * w"], "num_groups": ["1", "3", "2", "0"]},
     "instance_norm": BY_CHANNEL,
     "batch_norm": BY_CHANNEL,
+    "bernoulli": {"input": ["x.sigmoid()", "x"]},
     "bincount": {"input": ["i", "x"], "weights": ["None", "w", "w[:2]"], "minlength": ["2", "4"]},
     "gather": ALONG,
     "index_put": {"indices": ["(i,)", "(i, i)", "[i[:1], i + 1]"], "values": ["z", "w", "y"]},

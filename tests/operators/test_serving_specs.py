@@ -9,11 +9,18 @@ from support.specs import plan
 FOLDER = Path(os.environ.get("OPGEN_SPECS_DIR", "none"))
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="OPGEN_SPECS_DIR is not set")
 
-# They need random numbers, lists of tensors or 8-bit floats.
-REFUSED = {"dropout", "foreach_adamw", "group_quant_fp8"}
+# It needs lists of tensors.
+REFUSED = {"foreach_adamw"}
 NAMES = sorted({path.stem for path in FOLDER.glob("*.yaml")} - REFUSED)
 # The others have a relative in the catalog, or run with --exhaustive.
-QUICK = ("conv1d_update", "dequant_swiglu_quant", "reject_greedy", "slot_mapping")
+QUICK = (
+    "conv1d_update",
+    "dequant_swiglu_quant",
+    "dropout",
+    "group_quant_fp8",
+    "reject_greedy",
+    "slot_mapping",
+)
 
 
 def text_of(name):

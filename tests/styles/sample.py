@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import yaml
+from support import float8
 from support.specs import spec
 
 from opgen.project.catalog import catalog
@@ -60,6 +61,8 @@ def specs():
         "quantised": from_catalog("add_rms_norm_quant", ["bfloat16"], backward="none", schema=QUANTISED),
         "log": from_catalog("log", ["float32"], variants=[], backward="none"),
         "product": spec("product(Tensor x) -> Tensor", "prod(x + 1, -1) + 1", ["int64"], backward="none"),
+        "converts": float8.CONVERTS,
+        "noisy": spec(f"noisy{unary}", "x + torch.rand_like(x)", ["float16"], backward="none"),
         "exp": from_catalog("exp", ["float16"], variants=[], backward="none", kernel={"ascend950": "vector"}),
     }
 

@@ -16,6 +16,7 @@ from .graphs import is_current_stream_capturing as is_current_stream_capturing
 
 _Device: TypeAlias = torch.device | str | int | None
 
+_initialized = True  # torch.utils.checkpoint saves the generator's state only then
 default_generators = (torch.ops.opgen_sim.default_generator(),)
 
 
