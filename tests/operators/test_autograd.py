@@ -102,17 +102,13 @@ def test_out_refuses_gradients(ops):
 
 def test_missing_derivatives_raise(ops):
     x = leaf([1.0])
-    (slope,) = torch.autograd.grad(ops.exp(x), x, create_graph=True)
-    with pytest.raises(NotImplementedError, match="_exp_backward has no gradient"):
-        slope.backward()
-
     param, zeros = x.clone(), [torch.zeros(1).npu() for _ in range(3)]
     ops.adamw_step(param, *zeros, 1)
     with pytest.raises(NotImplementedError, match="adamw_step has no gradient"):
         param.backward()
 
     with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-        ops.exp(torch.autograd.forward_ad.make_dual(zeros[0], zeros[1]))
+        ops.adamw_step(torch.autograd.forward_ad.make_dual(torch.ones(1).npu(), zeros[1]), *zeros, 1)
 
 
 def test_inference_mode(ops):

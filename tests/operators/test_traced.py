@@ -81,7 +81,6 @@ def _zeros_like(x):
         lambda f, x: torch.vmap(f)(x, x + 1),
     ],
 )
-@pytest.mark.filterwarnings("ignore:There is a performance drop")
 def test_lazy_tensors_reach_an_operator_as_values(traced, call):
     operator, function = _pair(traced, "nested")
     torch.testing.assert_close(call(operator, X.npu()).cpu(), call(function, X.clone()) + torch.zeros(()))

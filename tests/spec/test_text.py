@@ -43,7 +43,7 @@ def test_python_reads_a_doc_back(text):
     (read,) = load_specs([Source("op.yaml", spec("op(Tensor x) -> Tensor", "x", doc=doc))], [])
     files = python_package([read], "ops")
     for name in ("ops/__init__.py", "ops/__init__.pyi"):
-        function = ast.parse(files[name]).body[-1]
+        *_, function = (node for node in ast.parse(files[name]).body if isinstance(node, ast.FunctionDef))
         assert function.name == "op" and len(function.body) == 1 + name.endswith(".py")
         assert inspect.cleandoc(function.body[0].value.value).split()[: len(doc.split())] == doc.split()
 

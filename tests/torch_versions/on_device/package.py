@@ -96,6 +96,45 @@ def test_functionalize_refuses_what_the_operator_does():
         torch.func.functionalize(ops.mul_)(torch.ones(4).int().npu(), torch.ones(4).npu())
 
 
+def test_transforms():
+    def loss(multiply, centred):
+        return lambda x: multiply(centred(x).sin(), x).square().sum()
+
+    x = torch.randn(2, 3, 4)
+    for transform in (torch.func.hessian, lambda f: torch.func.jacrev(torch.func.grad(f))):
+        got = torch.vmap(transform(loss(ops.mul_, ops.centre)))(x.npu())
+        expected = torch.vmap(transform(loss(torch.mul, centre)))(x)
+        torch.testing.assert_close(got.cpu(), expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_operators_that_write_take_a_batch(name):
+    ours, theirs = WRITERS[name]
+    if name == "out":  # ATen's takes none
+        theirs = lambda a, b, c: c.copy_(a * b)  # noqa: E731
+    check_alike(torch.vmap(ours), torch.vmap(theirs), 3)
+
+
+def test_dtensors(tmp_path):
+    from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, init_device_mesh
+
+    torch.distributed.init_process_group("hccl", f"file://{tmp_path}/store", world_size=1, rank=0)
+    mesh = init_device_mesh("npu", (1,))
+    x, y = torch.randn(4, 8), torch.randn(8)
+    rows = DTensor.from_local(x.npu(), mesh, [Shard(0)])
+    weight = DTensor.from_local(y.npu(), mesh, [Replicate()]).requires_grad_()
+    result = ops.mul(ops.centre(rows), weight)
+    (gradient,) = torch.autograd.grad(result, weight, torch.ones_like(result))
+    assert (result.placements, gradient.placements) == ((Shard(0),), (Partial(),))
+    torch.testing.assert_close(gradient.full_tensor().cpu(), centre(x).sum(0))
+
+    compiled = torch.compile(lambda a, b, c: ops.step(a, b, c), backend="aot_eager", fullgraph=True)
+    m, v = rows.clone(), rows.clone()
+    compiled(rows, m, v)
+    torch.testing.assert_close(v.full_tensor().cpu(), 2 * x * x)
+    torch.distributed.destroy_process_group()
+
+
 def test_opcheck():
     a, b, c = (torch.randn(3, 8).npu() for _ in range(3))
     torch.library.opcheck(ops.mul.default, (a, b))

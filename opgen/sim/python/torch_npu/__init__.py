@@ -34,6 +34,11 @@ torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 # Autograd's device thread needs Python's lock after backward() returns, and aborts if Python is ending then.
 torch.autograd.set_multithreading_enabled(False)
 
+if torch.distributed.is_available():
+    from . import _distributed
+
+    _distributed.register()
+
 _OTHER_OPERATORS = ("empty_with_format", "fast_gelu", "scatter_update", "scatter_update_")
 
 

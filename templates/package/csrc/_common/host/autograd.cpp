@@ -1,4 +1,5 @@
-// One autograd node for all operators. It calls the operator's fused backward kernel.
+// One autograd node for all operators. It calls the operator's fused backward kernel. Second derivatives and
+// forward mode come from the formula, which the package's Python has.
 #include <ATen/ExpandUtils.h>
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -23,14 +24,97 @@ using autograd::variable_list;
 at::Tensor Snapshot(const TorchCall& call, const at::Tensor& tensor)
 {
     if (!tensor.is_privateuseone() || at::isTensorSubclassLike(tensor) || !HasPlainFormat(tensor) ||
-        !FromTorch(tensor.scalar_type()) || !tensor.is_non_overlapping_and_dense()) {
+        !FromTorch(tensor.scalar_type()) || !tensor.is_non_overlapping_and_dense() ||
+        tensor._fw_grad(0).defined()) {
         return tensor.clone();
     }
     const c10::DeviceGuard guard(tensor.device());
     const at::Tensor copy = at::empty_strided(tensor.sizes(), tensor.strides(), tensor.options());
     CopyInto(call, copy, tensor);
+    if (tensor.grad_fn() != nullptr) {
+        autograd::impl::set_gradient_edge(copy, autograd::impl::gradient_edge(tensor));
+    }
     return copy;
 }
+
+// Calls a rule that _runtime/registration.py defines. It runs in this thread's state, as a formula of ATen's
+// does.
+variable_list CallPython(const char* rule, const c10::OperatorName& op, torch::jit::Stack arguments,
+                         const variable_list& given, std::optional<c10::List<bool>> needs = std::nullopt)
+{
+    const std::string library = op.name.substr(0, op.name.rfind(':') + 1);
+    const std::optional<c10::OperatorHandle> handle =
+        c10::Dispatcher::singleton().findSchema({library + rule, ""});
+    TORCH_CHECK_NOT_IMPLEMENTED(
+        handle.has_value(), op.name,
+        " has second derivatives and forward-mode differentiation only once its Python "
+        "package is imported");
+    c10::List<std::optional<at::Tensor>> tensors;
+    for (const at::Tensor& tensor : given) {
+        tensors.push_back(tensor.defined() ? std::optional(tensor) : std::nullopt);
+    }
+    torch::jit::Stack stack{c10::toString(op), c10::ivalue::Tuple::create(std::move(arguments)), tensors};
+    if (needs) {
+        stack.emplace_back(*needs);
+    }
+    handle->callBoxedForDispatchKey(c10::DispatchKey::CPU, stack);
+    variable_list found;
+    for (const c10::IValue& value : stack[0].toListRef()) {
+        found.push_back(value.isTensor() ? value.toTensor() : at::Tensor());
+    }
+    return found;
+}
+
+// The node of a backward operator, whose edges are its arguments.
+class DoubleBackwardNode final : public autograd::Node {
+public:
+    DoubleBackwardNode(c10::OperatorName name, c10::ArrayRef<c10::IValue> arguments,
+                       autograd::edge_list&& edges)
+        : Node(std::move(edges)),
+          name_(std::move(name)),
+          others_(arguments.size()),
+          tensors_(arguments.size())
+    {
+        for (size_t at = 0; at < arguments.size(); ++at) {
+            if (arguments[at].isTensor()) {
+                tensors_[at].emplace(arguments[at].toTensor(), false);
+            } else {
+                others_[at] = arguments[at];
+            }
+        }
+    }
+
+    std::string name() const override { return name_.name + "_backward"; }
+
+    void release_variables() override
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        for (std::optional<autograd::SavedVariable>& tensor : tensors_) {
+            if (tensor) {
+                tensor->reset_data();
+            }
+        }
+    }
+
+private:
+    variable_list apply(variable_list&& grads) override
+    {
+        torch::jit::Stack arguments;
+        c10::List<bool> needs;
+        {
+            const std::lock_guard<std::mutex> lock(mutex_);
+            for (size_t at = 0; at < tensors_.size(); ++at) {
+                arguments.push_back(tensors_[at] ? tensors_[at]->unpack() : others_[at]);
+                needs.push_back(task_should_compute_output(at));
+            }
+        }
+        return CallPython("_pullback", name_, std::move(arguments), grads, needs);
+    }
+
+    const c10::OperatorName name_;
+    torch::jit::Stack others_;
+    std::vector<std::optional<autograd::SavedVariable>> tensors_;
+};
 
 // Its edges are the operator's arguments, tensors or not, and its inputs are the results.
 class BackwardNode final : public autograd::Node {
@@ -155,17 +239,20 @@ private:
 };
 
 // PyTorch has held nodes by both kinds of pointer.
-template <typename... Arguments>
+template <typename Kind, typename... Arguments>
 auto MakeNode(const std::shared_ptr<autograd::Node>*, Arguments&&... arguments)
 {
-    return std::make_shared<BackwardNode>(std::forward<Arguments>(arguments)...);
+    return std::make_shared<Kind>(std::forward<Arguments>(arguments)...);
 }
 
-template <typename Base, typename... Arguments>
+template <typename Kind, typename Base, typename... Arguments>
 auto MakeNode(const c10::intrusive_ptr<Base>*, Arguments&&... arguments)
 {
-    return c10::make_intrusive<BackwardNode>(std::forward<Arguments>(arguments)...);
+    return c10::make_intrusive<Kind>(std::forward<Arguments>(arguments)...);
 }
+
+using NodePointer = decltype(autograd::Edge::function);
+constexpr NodePointer* kPointerKind = nullptr;
 
 // A kernel further down may return another handle for a tensor that it wrote, and that one has no history.
 void RedispatchKeepingWritten(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
@@ -185,6 +272,51 @@ void RedispatchKeepingWritten(const c10::OperatorHandle& op, c10::DispatchKeySet
     }
 }
 
+// The tensors that a call has made, which are on top of the stack.
+variable_list MadeTensors(const c10::FunctionSchema& schema, const torch::jit::Stack& stack)
+{
+    variable_list made;
+    const c10::ArrayRef<c10::IValue> returns = torch::jit::last(stack, schema.returns().size());
+    for (size_t at = 0; at < returns.size(); ++at) {
+        if (!IsWritten(schema.returns()[at])) {
+            const variable_list own =
+                returns[at].isTensor() ? variable_list{returns[at].toTensor()} : returns[at].toTensorVector();
+            made.insert(made.end(), own.begin(), own.end());
+        }
+    }
+    return made;
+}
+
+bool HasFloats(const variable_list& tensors)
+{
+    return std::any_of(tensors.begin(), tensors.end(),
+                       [](const at::Tensor& tensor) { return tensor.is_floating_point(); });
+}
+
+// One for each tensor that the call will make or write.
+variable_list Tangents(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> arguments)
+{
+    torch::jit::Stack primals(arguments.begin(), arguments.end());
+    variable_list tangents(arguments.size());
+    for (size_t at = 0; at < arguments.size(); ++at) {
+        if (arguments[at].isTensor() && arguments[at].toTensor()._fw_grad(0).defined()) {
+            tangents[at] = arguments[at].toTensor()._fw_grad(0);
+            primals[at] = arguments[at].toTensor()._fw_primal(0);
+        }
+    }
+    return CallPython("_pushforward", schema.operator_name(), std::move(primals), tangents);
+}
+
+void SetTangents(const variable_list& tensors, const variable_list& tangents, bool areWritten)
+{
+    for (size_t at = 0; at < tensors.size(); ++at) {
+        if (tangents[at].defined()) {
+            const at::Tensor old = tensors[at]._fw_grad(0);
+            tensors[at]._set_fw_grad(old.defined() ? old.copy_(tangents[at]) : tangents[at], 0, areWritten);
+        }
+    }
+}
+
 class AutogradFunctor final : public c10::OperatorKernel {
 public:
     AutogradFunctor(const Gradient* gradient, Variant variant) : gradient_(gradient), variant_(variant) {}
@@ -197,65 +329,98 @@ public:
             const at::AutoDispatchBelowAutograd guard;
             RedispatchKeepingWritten(op, keys & c10::after_autograd_keyset, stack);
         };
-        if (!NeedsGradient(schema, arguments)) {
+        const Needs needs = NeedsOf(arguments);
+        if (!needs.gradient && !needs.tangents) {
             return redispatch();
         }
-        if (variant_ == Variant::kOut) {
+        if (variant_ == Variant::kOut && needs.gradient) {
             autograd::throw_error_out_requires_grad(schema.name().c_str());
         }
 
-        autograd::edge_list edges;
         variable_list written;
         for (size_t at = 0; at < arguments.size(); ++at) {
-            const bool isTensor = arguments[at].isTensor();
-            edges.push_back(isTensor ? autograd::impl::gradient_edge(arguments[at].toTensor())
-                                     : autograd::Edge());
             if (IsWritten(schema.arguments()[at])) {
                 written.push_back(arguments[at].toTensor());
-                autograd::check_inplace(written.back(), true);
+                autograd::check_inplace(written.back(), needs.gradient);
             }
         }
-        constexpr decltype(autograd::Edge::function)* kPointerKind = nullptr;
-        const auto node = MakeNode(kPointerKind, schema.name(), gradient_, std::move(edges));
+        const bool hasDerivative =
+            variant_ == Variant::kBackward || (gradient_ != nullptr && variant_ != Variant::kOut);
+        const auto refuseTangents = [&](const variable_list& results) {
+            TORCH_CHECK_NOT_IMPLEMENTED(!needs.tangents || hasDerivative || !HasFloats(results),
+                                        schema.name(), " does not support forward-mode differentiation");
+        };
+        refuseTangents(written);
+        const NodePointer node = needs.gradient ? NewNode(schema, arguments) : nullptr;
+        const variable_list tangents =
+            needs.tangents && hasDerivative ? Tangents(schema, arguments) : variable_list();
+        redispatch();
+
+        const variable_list made = MadeTensors(schema, *stack);
+        refuseTangents(made);
+        if (node) {
+            SetHistory(schema, node, made, written);
+        }
+        if (!tangents.empty()) {
+            SetTangents(written.empty() ? made : written, tangents, !written.empty());
+        }
+    }
+
+private:
+    struct Needs {
+        bool gradient = false;
+        bool tangents = false;
+    };
+
+    static Needs NeedsOf(c10::ArrayRef<c10::IValue> arguments)
+    {
+        Needs needs;
+        for (const c10::IValue& argument : arguments) {
+            if (argument.isTensor() && argument.toTensor().defined()) {
+                needs.tangents = needs.tangents || argument.toTensor()._fw_grad(0).defined();
+                needs.gradient = needs.gradient || argument.toTensor().requires_grad();
+            }
+        }
+        needs.gradient = needs.gradient && c10::GradMode::is_enabled();
+        return needs;
+    }
+
+    NodePointer NewNode(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> arguments) const
+    {
+        autograd::edge_list edges;
+        for (const c10::IValue& argument : arguments) {
+            edges.push_back(argument.isTensor() ? autograd::impl::gradient_edge(argument.toTensor())
+                                                : autograd::Edge());
+        }
+        if (variant_ == Variant::kBackward) {
+            return MakeNode<DoubleBackwardNode>(kPointerKind, schema.operator_name(), arguments,
+                                                std::move(edges));
+        }
+        auto node = MakeNode<BackwardNode>(kPointerKind, schema.name(), gradient_, std::move(edges));
         if (gradient_ != nullptr) {
             node->Save(schema, arguments);
         }
-        redispatch();
+        return node;
+    }
 
-        const c10::ArrayRef<c10::IValue> returns = torch::jit::last(*stack, schema.returns().size());
-        for (size_t at = 0; at < returns.size(); ++at) {
-            if (!IsWritten(schema.returns()[at])) {
-                const c10::IValue& value = returns[at];
-                for (const at::Tensor& made :
-                     value.isTensor() ? variable_list{value.toTensor()} : value.toTensorVector()) {
-                    autograd::set_history(made.is_floating_point() ? made : at::Tensor(), node);
-                }
-            }
+    void SetHistory(const c10::FunctionSchema& schema, const NodePointer& node, const variable_list& made,
+                    const variable_list& written) const
+    {
+        for (const at::Tensor& tensor : made) {
+            autograd::set_history(tensor.is_floating_point() ? tensor : at::Tensor(), node);
         }
         for (const at::Tensor& tensor : written) {
             if (!tensor.is_floating_point()) {
                 continue;
             }
             // A view's history needs a node with one input.
-            const bool isAlone = gradient_ != nullptr;
-            autograd::rebase_history(tensor, isAlone ? node
-                                                     : MakeNode(kPointerKind, schema.name(), nullptr,
-                                                                autograd::edge_list(node->next_edges())));
-        }
-    }
-
-private:
-    static bool NeedsGradient(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> arguments)
-    {
-        bool needs = false;
-        for (const c10::IValue& argument : arguments) {
-            if (argument.isTensor() && argument.toTensor().defined()) {
-                TORCH_CHECK_NOT_IMPLEMENTED(!argument.toTensor()._fw_grad(0).defined(), schema.name(),
-                                            " does not support forward-mode differentiation");
-                needs = needs || argument.toTensor().requires_grad();
+            NodePointer own = node;
+            if (gradient_ == nullptr) {
+                own = MakeNode<BackwardNode>(kPointerKind, schema.name(), nullptr,
+                                             autograd::edge_list(node->next_edges()));
             }
+            autograd::rebase_history(tensor, own);
         }
-        return needs && c10::GradMode::is_enabled();
     }
 
     const Gradient* const gradient_;
