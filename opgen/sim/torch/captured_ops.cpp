@@ -200,7 +200,9 @@ void CaptureOp(const c10::OperatorHandle& op, const std::vector<c10::IValue>& ar
             MapTensors(results.back(), [&](const at::Tensor& made) { return addresses.Write(made); }));
     }
     addresses.Record(schema.name(), /*is_listed=*/true, [op, recorded, places] {
-        torch::jit::Stack stack = Resizable(recorded);
+        // Older releases of torch drop the stack's `out` tensors before they return them.
+        const torch::jit::Stack given = Resizable(recorded);
+        torch::jit::Stack stack = given;
         CallCpuKernel(op, stack);
         Deliver(TensorsIn(stack), TensorsIn(places));
     });
