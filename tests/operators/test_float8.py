@@ -2,11 +2,12 @@
 
 import pytest
 import torch
+from styles.sample import CONVERTS
 from support import float8
 from support.specs import spec
 
 FLOAT8S = ["float8_e4m3fn", "float8_e5m2"]
-SPECS = [float8.CONVERTS]
+SPECS = [CONVERTS]
 FURTHER = [
     spec(
         "store_keys(Tensor key, Tensor(a!) cache, Tensor slots, float scale=1.0) -> ()",

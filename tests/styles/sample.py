@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import yaml
-from support import float8
 from support.specs import spec
 
 from opgen.project.catalog import catalog
@@ -21,6 +20,13 @@ CROWDED = "\n".join(
         *(f"total = maximum(total * 0.5, abs(t{n}))" for n in _TERMS),
         "return total",
     ]
+)
+CONVERTS = spec(
+    "converts(Tensor x, Tensor codes) -> (Tensor, Tensor)",
+    "x.to(codes.dtype), codes.float()",
+    ["float32"],
+    arg_dtypes={"codes": ["float8_e4m3fn", "float8_e5m2"]},
+    backward="none",
 )
 QUANTISED = "quantised(Tensor x, Tensor residual, Tensor weight, float eps=1e-06) -> (Tensor, Tensor, Tensor)"
 
@@ -61,7 +67,7 @@ def specs():
         "quantised": from_catalog("add_rms_norm_quant", ["bfloat16"], backward="none", schema=QUANTISED),
         "log": from_catalog("log", ["float32"], variants=[], backward="none"),
         "product": spec("product(Tensor x) -> Tensor", "prod(x + 1, -1) + 1", ["int64"], backward="none"),
-        "converts": float8.CONVERTS,
+        "converts": CONVERTS,
         "noisy": spec(f"noisy{unary}", "x + torch.rand_like(x)", ["float16"], backward="none"),
         "exp": from_catalog("exp", ["float16"], variants=[], backward="none", kernel={"ascend950": "vector"}),
     }

@@ -1,17 +1,8 @@
-"""An operator that converts to and from each float8, and the values that decide whether it is exact."""
+"""The values that decide whether an operator converts to and from each float8 exactly."""
 
 import torch
 
-from support.specs import spec
-
 DTYPES = (torch.float8_e4m3fn, torch.float8_e5m2)
-CONVERTS = spec(
-    "converts(Tensor x, Tensor codes) -> (Tensor, Tensor)",
-    "x.to(codes.dtype), codes.float()",
-    ["float32"],
-    arg_dtypes={"codes": ["float8_e4m3fn", "float8_e5m2"]},
-    backward="none",
-)
 
 
 def telling_floats():
