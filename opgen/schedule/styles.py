@@ -78,5 +78,12 @@ def torch_style(operator: Operator, arch: Arch, asked: Style | None = None) -> S
     return _default(operator, arch) if style.registry_only else style
 
 
+def _stops_early(operator: Operator) -> bool:
+    """Whether a tile takes only as many steps as its values need, which a hardware loop cannot."""
+    results = [result for branch in operator.branches for result in branch.results]
+    return any(node.detail.name == "_euclid" for node in everywhere(results, Role.PRIMITIVE))
+
+
 def _default(operator: Operator, arch: Arch) -> Style:
-    return REG if arch in REG.archs and not operator.has_custom_body else VECTOR
+    suits_registers = arch in REG.archs and not operator.has_custom_body and not _stops_early(operator)
+    return REG if suits_registers else VECTOR

@@ -1,7 +1,7 @@
 """The greatest common divisor."""
 
-from opgen.ir.instructions import Kind, Op, Rounding
-from opgen.ir.values import Value, equal, instruction, to_float, to_int, where
+from opgen.ir.instructions import Kind, Leeway, Op, Rounding
+from opgen.ir.values import Value, divide, equal, instruction, to_float, to_int, where
 from opgen.mathlib.integers.either_width import (
     SameWidth,
     extend_like,
@@ -19,7 +19,7 @@ _ROUNDS = (1, 3, 2, 2, 3)
 
 def _nearest_remainder(a: Value, b: Value) -> Value:
     """Any quotient keeps the divisors, so an estimate will do. Beside a b of zero it leaves a as it is."""
-    return a - to_int(to_float(a) / to_float(b), Rounding.NEAREST) * b
+    return a - to_int(divide(to_float(a), to_float(b), Leeway.FLUSH), Rounding.NEAREST) * b
 
 
 def _in_rounds(a: Value, b: Value, rounds: tuple[int, ...]) -> Value:
