@@ -15,8 +15,8 @@ from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
 
 _ATEN_NAMES = {"logsigmoid": "log_sigmoid", "xlog1py": "special_xlog1py", "vector_norm": "linalg_vector_norm"}
-# What allocates or copies is torch_npu's to do.
-_NEVER = re.compile(r"clone|contiguous|detach|to|type|type_as|.*_like")
+# What allocates or copies is torch_npu's to do. So is what draws, since a seed would give other numbers.
+_NEVER = re.compile(r"clone|contiguous|detach|to|type|type_as|.*_like|bernoulli|dropout")
 _LONGEST_CALL = 400
 # The types of torch.signatures that an argument can be passed as.
 _PASSES_AS = {

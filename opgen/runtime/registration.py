@@ -15,7 +15,8 @@ from typing import Any, Callable
 import torch
 
 _DTENSOR = "torch.distributed.tensor"
-_HELPER = re.compile(r"_(\w+)_(backward|functional)")
+_HELPER = re.compile(r"_(\w+)_(backward|functional|given_bits_?)")
+_NONE = "neither vmap, DTensor, forward mode nor a second derivative"
 # The autograd node in csrc/_common/host/autograd.cpp calls these.
 _PULLBACK = "_pullback(str op, Any arguments, Tensor?[] grads, bool[] needs) -> Tensor?[]"
 _PUSHFORWARD = "_pushforward(str op, Any arguments, Tensor?[] tangents) -> Tensor?[]"
@@ -31,7 +32,9 @@ def _overload(qualified: str) -> Any:
     """From a name such as package::add_.Scalar."""
     calls, formulas = _sibling("calls"), _sibling("._formulas").FORMULAS
     package, name, overload = re.split(r"::|\.", f"{qualified}.")[:3]
-    if helper := _HELPER.fullmatch(name):
+    if (helper := _HELPER.fullmatch(name)) and helper[2].startswith("given_bits"):
+        raise NotImplementedError(f"{package}::{helper[1]} draws random numbers, so it supports {_NONE}")
+    if helper:
         base, kind = helper[1], calls.Kind[helper[2].upper()]
     elif name not in formulas:
         base, kind = name[:-1], calls.Kind.INPLACE
@@ -40,9 +43,7 @@ def _overload(qualified: str) -> Any:
     ops = getattr(torch.ops, package)
     op = getattr(getattr(ops, name), overload or "default")
     if base not in formulas or any("List[Tensor]" in str(a.type) for a in op._schema.arguments):
-        raise NotImplementedError(
-            f"{qualified} supports neither vmap, DTensor, forward mode nor a second derivative"
-        )
+        raise NotImplementedError(f"{qualified} supports {_NONE}")
     plain_op = getattr(getattr(ops, base), "Scalar" if overload.startswith("Scalar") else "default")
     return calls.Overload(op, kind, formulas[base], plain_op)
 

@@ -1,5 +1,6 @@
 """Operators that draw random numbers."""
 
+import importlib
 import math
 import subprocess
 
@@ -9,6 +10,7 @@ from support.specs import spec
 from torch.utils.checkpoint import checkpoint
 
 from opgen.verify.philox import KNOWN_ANSWERS, philox, random_bits
+from opgen.verify.random_trial import distribution_fault
 
 SPECS = [
     spec(
@@ -178,6 +180,46 @@ def test_vmap_raises(drop, randomness):
     for function in (drop, lambda row: row + drop(x[0])):
         with pytest.raises(NotImplementedError, match="drop draws random numbers, so vmap cannot take it"):
             torch.vmap(function, randomness=randomness)(x)
+
+
+def test_no_derivative_runs_the_formula_with_other_numbers(package, drop):
+    x = ones(8, requires_grad=True)
+    (gradient,) = torch.autograd.grad(drop(x).square().sum(), x, create_graph=True)
+    with pytest.raises(NotImplementedError, match="nor a second derivative"):
+        gradient.sum().backward()
+    with pytest.raises(NotImplementedError, match="drop draws random numbers"):
+        torch.func.jvp(drop, (x,), (x,))
+    assert importlib.import_module("random_ops._formulas").FORMULAS == {}
+
+
+def test_func_grad_and_export(drop):
+    expected = drop(ones(50))
+    torch.manual_seed(7)
+    assert torch.equal(torch.func.grad(lambda x: drop(x).sum())(ones(50)), expected)
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return drop(x)
+
+    exported = torch.export.export(Model(), (ones(50),)).run_decompositions().module()
+    torch.manual_seed(7)
+    assert torch.equal(exported(ones(50)), expected) and not torch.equal(exported(ones(50)), expected)
+
+
+def test_statistics_tell_a_bias_from_chance():
+    generator = torch.Generator().manual_seed(0)
+
+    def masks(p, repeats=1):
+        draws = torch.rand(16, 6000 // repeats, generator=generator)
+        return list((draws >= p).float().repeat_interleave(repeats, 1))
+
+    assert (
+        distribution_fault(masks(0.1), masks(0.1))
+        == distribution_fault(masks(0.1, 600), masks(0.1, 600))
+        == ""
+    )
+    assert "of its elements are at most 0" in distribution_fault(masks(0.13), masks(0.1))
+    assert "pairs of neighbours" in distribution_fault(masks(0.1, repeats=2), masks(0.1))
 
 
 def test_modelled_time(drop, profiled):

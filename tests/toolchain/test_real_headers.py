@@ -9,6 +9,7 @@ import pytest
 from support.real_headers import needs_torch_npu, system_includes
 from support.warnings import GCC, STRICT
 
+from opgen.resources import TEMPLATES
 from opgen.sim.includes import IncludeGraph
 from opgen.sim.recipes import INCLUDE
 
@@ -53,6 +54,12 @@ def test_the_calls_of_torch_npu(errors_in):
     callers = [path for path in CSRC.glob("_common/host/*") if '#include "torch_npu/' in path.read_text()]
     assert callers
     assert errors_in(callers, "-fsyntax-only") == ""
+
+
+def test_the_generator_of_torch_npu(errors_in):
+    """No operator of the catalog draws random numbers, so its tree lacks this file."""
+    templates = TEMPLATES / "package" / "csrc"
+    assert errors_in([templates / "_common/host/random.cpp"], "-fsyntax-only", f"-iquote{templates}") == ""
 
 
 def test_operators_host_code(errors_in, exhaustive):

@@ -9,6 +9,7 @@ import pytest
 import styled_ops as ops
 import torch
 import torch_npu  # noqa: F401
+from support import float8
 
 from opgen.chips import DAV_3510
 from opgen.project.compile import plan_project
@@ -111,3 +112,10 @@ def test_rows_in_registers_do_not_depend_on_their_batch(cols):
     (together, launch), (alone, _) = (launched(ops.softmax, rows) for rows in (x, x[-1:]))
     assert "general" not in launch.kernel and torch.equal(together[-1:], alone)
     torch.testing.assert_close(together, x.float().softmax(-1).half())
+
+
+def test_the_chips_cast_gives_pytorchs_float8():
+    routine = PLANNED["converts"].kernels[0].specialisations[0].routine
+    steps = {step.op.name for loop in routine.paths[0].stages for step in loop.body}
+    assert {"TO_FLOAT8", "FROM_FLOAT8"} <= steps
+    float8.assert_converts_exactly(ops.converts)
