@@ -37,6 +37,7 @@ def builtins(context: Context) -> dict[str, Callable[..., object]]:
     return {
         "_bitcast": partial(_bitcast, context),
         "_bytes": lambda dtype: graph.constant(_decided(context, dtype).size),
+        "_is_float8": lambda dtype: graph.constant(dtype.is_float8),
         "_word": lambda dtype: fixed(_WORDS[_decided(context, dtype).size]),
         "_retyped": _retyped,
     }

@@ -37,6 +37,19 @@ FURTHER = [
         backward={"x": "grad"},
         test={"surrogate_gradients": ["x"]},
     ),
+    spec("padded(Tensor x) -> Tensor", "F.pad(x, (1, 2), value=-1.5)", FLOAT8S[:1]),
+    spec(
+        "steps(SymInt n, *, ScalarType? dtype=None, Device? device=None) -> Tensor",
+        "index(0) / 8",
+        ["float32", "float8_e4m3fn"],
+        shape=["n"],
+    ),
+    spec(
+        "scaled(Tensor w, Tensor scale) -> Tensor",
+        "w.float() * scale",
+        ["float32"],
+        arg_dtypes={"w": FLOAT8S[:1]},
+    ),
     spec("next_up(Tensor x) -> Tensor", "(x.view(torch.int16) + 1).view(x.dtype)", ["float16", "bfloat16"]),
     spec("as_bytes(Tensor x) -> Tensor", "x.view(torch.uint8)", ["float32", "int64", "float8_e5m2"]),
     spec("as_floats(Tensor x) -> Tensor", "x.view(torch.float32) * 2", ["int8", "bfloat16", "int32"]),
@@ -56,6 +69,14 @@ def test_every_case_of_opgen_test(package):
 
 def test_conversions_have_pytorchs_bits(package):
     float8.assert_converts_exactly(package.ops.converts)
+
+
+def test_a_float8_argument_has_no_gradient(package):
+    if "scaled" not in package.planned:
+        pytest.skip("needs --exhaustive")
+    w = torch.ones(4).to(torch.float8_e4m3fn).npu().requires_grad_()
+    with pytest.raises(RuntimeError, match="the derivative of float8 is not implemented"):
+        package.ops.scaled(w, torch.ones(4, device="npu")).sum().backward()
 
 
 def test_the_codes_are_not_taken_for_bytes(package):
