@@ -1,6 +1,6 @@
 """Decodes and trains a model of models.py with the generated operators, beside plain PyTorch on the CPU.
 
-opgen run -- python compare.py tiny_llama
+opgen run -- python compare.py tiny_llama tiny_gpt2
 """
 
 import copy
@@ -43,15 +43,15 @@ def main(name):
     fused.compile(backend=ascend_ops.backend, dynamic=True)
 
     decoded = decode(fused, tokens.npu())
-    print("tokens", decoded[0][-NEW_TOKENS:])
+    print(name, "tokens", decoded[0][-NEW_TOKENS:])
     assert decoded == decode(plain, tokens)
 
     losses = train(fused, tokens.npu())
-    print("losses", *(f"{loss:.5f}" for loss in losses))
+    print(name, "losses", *(f"{loss:.5f}" for loss in losses))
     torch.testing.assert_close(losses, train(plain, tokens), rtol=1e-4, atol=0)
-
-    print(ascend_ops.backend.report())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    for name in sys.argv[1:]:
+        main(name)
+    print(ascend_ops.backend.report())

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from torch import fx
 
 from opgen.runtime.graph_terms import GraphTerms, is_assertion, name_of, value_of
-from opgen.runtime.terms import CAST, LEAF, Term, reachable
+from opgen.runtime.terms import CAST, LEAF, reachable
 
 _COPIES = ("cat", "stack", "concat")
 
@@ -42,17 +42,12 @@ def is_weight(node: fx.Node) -> bool:
     return node.op == "placeholder" and any(word in node.name for word in ("_parameters_", "_buffers_"))
 
 
-def _listed(term: Term | list[Term]) -> list[Term]:
-    return term if isinstance(term, list) else [term]
-
-
 def kind_of(node: fx.Node, graph: GraphTerms) -> Kind | None:
     """None for what is left to torch_npu: products, lookups in weights, and what has the example's sizes
     written into it, as `arange` and `expand` do."""
     if node not in graph.term or not node.all_input_nodes:
         return None
-    own = _listed(graph.term[node])
-    sources = [t for each in node.all_input_nodes for t in _listed(graph.term_in(each, graph.stretch[node]))]
+    own, sources = graph.terms_of(node), graph.input_terms(node)
     steps = {term.op for term in reachable(own, sources)}
     if not any(term.inputs or term in sources for term in own):
         return None

@@ -163,8 +163,8 @@ class Survey:
         for pattern in candidate.patterns:
             for core in cores:
                 for match in self.matcher.matches_at(pattern, core):
-                    others = {self._work(node) for node in match.replaced if node not in region.nodes}
-                    if steps.issubset(match.replaced) and others <= {
+                    others = {self._work(node) for node in match.cut.nodes if node not in region.nodes}
+                    if steps.issubset(match.cut.nodes) and others <= {
                         None,
                         *map(self._work, [*region.inputs, *region.nodes]),
                     }:

@@ -84,8 +84,8 @@ class Fuser:
         rewriter = Rewriter(module.graph, matcher.graph)
         for pattern in patterns:
             for match in matcher.matches(pattern):
-                calls = tuple(map(name_of, match.replaced))
-                done.append(Replacement(pattern.overload.formula.name, calls, source_of(match.replaced[-1])))
+                calls = tuple(map(name_of, match.cut.nodes))
+                done.append(Replacement(pattern.overload.formula.name, calls, source_of(match.cut.nodes[-1])))
                 self._log.info("%s", done[-1])
                 rewriter.replace(match)
         if done:

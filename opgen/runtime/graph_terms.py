@@ -53,7 +53,7 @@ class Stretch:
 
 @contextlib.contextmanager
 def quiet_refusals() -> Iterator[None]:
-    """Fake tensors log a traceback for each call that raises, and PyTorch warns of odd ones that are tried."""
+    """Calls are tried here that may be wrong. Fake tensors would log a traceback, and PyTorch would warn."""
     log = logging.getLogger(FakeTensor.__module__)
     was_disabled, log.disabled = log.disabled, True
     try:
@@ -114,6 +114,10 @@ def _may_write(node: fx.Node) -> bool:
     return name.endswith("_") or bool(node.kwargs.get("inplace"))
 
 
+def _listed(term: Term | list[Term]) -> list[Term]:
+    return term if isinstance(term, list) else [term]
+
+
 class GraphTerms:
     def __init__(self, graph: fx.Graph) -> None:
         self.terms = Terms()
@@ -145,6 +149,14 @@ class GraphTerms:
                 self.by_core[leaves[0]].append(node)
             self._carried[node, stretch.number] = leaves[0] if is_tensor else leaves
         return self._carried[node, stretch.number]
+
+    def terms_of(self, node: fx.Node) -> list[Term]:
+        return _listed(self.term[node])
+
+    def input_terms(self, node: fx.Node) -> list[Term]:
+        return [
+            term for each in node.all_input_nodes for term in _listed(self.term_in(each, self.stretch[node]))
+        ]
 
     def substitute(self, old: fx.Node, new: fx.Node) -> None:
         """The new node stands for the same term, but is no longer a step that a pattern can take."""

@@ -16,8 +16,9 @@ import torch
 from torch import Tensor, fx
 
 from .bare_names import tensors_in
+from .cuts import Cut, cut_out
 from .formula import REFUSALS
-from .graph_terms import GraphTerms, Stretch, is_assertion, value_of
+from .graph_terms import GraphTerms, Stretch, value_of
 from .patterns import Binding, Pattern, bindings, combinations
 from .recording import Opaque, Recorder, Writes
 from .rounding import Comparison
@@ -33,8 +34,7 @@ class Match:
     arguments: Mapping[str, Any]  # nodes and plain values
     results: Sequence[Tensor]  # fake
     roots: Sequence[fx.Node | None]  # the node of each result, if the graph has one
-    replaced: Sequence[fx.Node]  # in the graph's order
-    place: fx.Node  # before which the call can stand
+    cut: Cut
 
 
 class Matcher:
@@ -88,7 +88,7 @@ class Matcher:
                 yield from self._with_other_results(results, binding, near)
 
     def _calls(self, pattern: Pattern, binding: Binding, stretch: Stretch) -> Iterator[dict[str, Any]]:
-        """An argument may be any cast or view of what the outline has there. What a step reads comes first."""
+        """An argument may be any cast or view of what the outline found. What a step reads comes first."""
         choices = pattern.plain_choices(binding)
         inputs = (each for own, step in binding.items() if own.op != LEAF for each in step.inputs)
         read = {term: at for at, term in enumerate(reachable(inputs, binding.values()))}
@@ -153,72 +153,15 @@ class Matcher:
             name: self._floats.get(each.name, each) if isinstance(each, VaryingFloat) else each
             for name, each in arguments.items()
         }
+        if any(isinstance(each, VaryingFloat) for each in given.values()):
+            return None
         for roots in itertools.islice(itertools.product(*candidates), _MOST_CALLS):
-            if region := self._region(pattern, [root for root in roots if root], given, stretch):
+            cut = cut_out(self.graph, [root for root in roots if root], given.values(), stretch)
+            if cut and (pattern.overload.formula.has_true_gradient or not cut.needs_gradient):
                 for number in comparison.fixed:
                     float(number.value)  # which makes torch.compile guard on it
-                return Match(pattern, given, results, roots, *region)
+                return Match(pattern, given, results, roots, cut)
         return None
-
-    def _region(
-        self, pattern: Pattern, roots: list[fx.Node], arguments: Mapping[str, Any], stretch: Stretch
-    ) -> tuple[list[fx.Node], fx.Node] | None:
-        """The nodes that go, and the place of the call. None if it would repeat work, or has no place."""
-        graph = self.graph
-        inputs = {each for each in arguments.values() if isinstance(each, fx.Node)}
-        ends = {graph.term_in(arguments[name], stretch).core for name in pattern.tensors}
-        steps = ends | {term.core for term in reachable((graph.term[root] for root in roots), ends)}
-        inside, pending = set[fx.Node](), list(roots)
-        while pending:
-            node = pending.pop()
-            term = graph.term.get(node) if graph.stretch.get(node) is stretch else None
-            is_step = isinstance(term, list) or (term is not None and _is_among(term, steps))
-            if is_step and node in graph.fused and graph.term[node].core not in ends:
-                return None
-            if is_step and node not in inside | inputs and node not in graph.fused:
-                inside.add(node)
-                pending += node.all_input_nodes
-        gone = set[fx.Node]()
-        for node in sorted(inside, reverse=True):
-            unread = {user for user in node.users if is_assertion(user) or _is_unused_item(user)}
-            if node in roots or gone.union(unread).issuperset(node.users):
-                gone |= {node, *unread}
-            elif self._takes_work(node, ends):
-                return None
-        place = min([max(roots), *(user for root in roots for user in root.users if user not in gone)])
-        needs_gradient = any(graph.term[root].requires_grad for root in roots)
-        is_sound = (
-            len(set(roots)) == len(roots)
-            and not any(isinstance(each, VaryingFloat) for each in arguments.values())
-            and all(node < place and graph.overwriter.get(node, roots[0]) in gone for node in inputs)
-            and (not needs_gradient or pattern.overload.formula.has_true_gradient)
-            # Autograd keeps the operator's inputs, where the model's own steps may have kept none.
-            and not (needs_gradient and any(graph.is_written_after(node, place) for node in inputs))
-        )
-        return (sorted(gone), place) if is_sound else None
-
-    def _takes_work(self, node: fx.Node, ends: set[Term]) -> bool:
-        """A constant does not count, nor a view or a cast."""
-        term = self.graph.term[node]
-        sources = (self.graph.term_in(each, self.graph.stretch[node]) for each in node.all_input_nodes)
-        viewed = {
-            each.viewed for source in sources for each in (source if isinstance(source, list) else [source])
-        }
-        return any(
-            each.core not in ends
-            and each.viewed not in viewed
-            and any(t.op == LEAF for t in reachable([each]))
-            for each in (term if isinstance(term, list) else [term])
-        )
-
-
-def _is_among(term: Term, steps: set[Term]) -> bool:
-    """The sqrt of a divisor is among the steps as an rsqrt."""
-    return term.core in steps or (term.core.op == "sqrt" and term.core.inputs[0].core in steps)
-
-
-def _is_unused_item(node: fx.Node) -> bool:
-    return getattr(node.target, "__name__", "") == "getitem" and not node.users
 
 
 def for_meta(value: Any) -> Any:

@@ -68,6 +68,12 @@ def _refuse_opaque(func: Any, name: str, args: Any) -> None:
             raise Opaque
 
 
+def _updates_statistics(arguments: dict[str, Any]) -> bool:
+    """The schemas of batch_norm and instance_norm do not tell."""
+    is_training = arguments.get("training") or arguments.get("use_input_stats")
+    return bool(is_training) and arguments.get("running_mean") is not None
+
+
 class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, terms: Terms) -> None:
         super().__init__()
@@ -99,6 +105,8 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         name = func.overloadpacket.__name__
         if func.namespace == "prim" or name.startswith("sym_"):
             return func(*args, **kwargs)
+        if "_norm" in name and _updates_statistics(_named_arguments(func, args, kwargs)):
+            raise Writes
         with self:
             if func._schema.is_mutable:
                 return self._write(func, name, args, kwargs)

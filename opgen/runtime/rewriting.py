@@ -39,14 +39,23 @@ class Rewriter:
         self.graph, self.terms = graph, terms
         self._results: dict[fx.Node, Any] = {}  # until finish(), `meta` keeps the values that were replaced
 
+    def _detached(self, node: fx.Node) -> fx.Node:
+        new = self.graph.call_function(torch.ops.aten.detach.default, (node,))
+        new.meta.update(node.meta)
+        self.terms.stretch[new] = self.terms.stretch[node]
+        return new
+
     def replace(self, match: Match) -> None:
-        overload, some_root = match.pattern.overload, next(filter(None, match.roots))
-        declared = overload.schema.arguments
-        with self.graph.inserting_before(match.place):
+        overload, cut, some_root = match.pattern.overload, match.cut, next(filter(None, match.roots))
+        with self.graph.inserting_before(cut.place):
+            given = fx.node.map_arg(
+                dict(match.arguments), lambda n: self._detached(n) if n in cut.detached else n
+            )
+            declared = overload.schema.arguments
             call = self.graph.call_function(
                 overload.call,
-                tuple(match.arguments[each.name] for each in declared if not each.kwarg_only),
-                {each.name: match.arguments[each.name] for each in declared if each.kwarg_only},
+                tuple(given[each.name] for each in declared if not each.kwarg_only),
+                {each.name: given[each.name] for each in declared if each.kwarg_only},
             )
             call.meta.update(some_root.meta)
             self.terms.stretch[call] = self.terms.stretch[some_root]
@@ -57,10 +66,11 @@ class Rewriter:
                 if root:
                     new = self.graph.call_function(operator.getitem, (call, at)) if is_tuple else call
                     new.meta.update(root.meta)
-                    self._results[new] = match.results[at]
+                    self._results[new], self.terms.stretch[new] = match.results[at], self.terms.stretch[root]
+                    new = self._detached(new) if root in cut.detached else new
                     root.replace_all_uses_with(new)
                     self.terms.substitute(root, new)
-        for node in reversed(match.replaced):
+        for node in reversed(cut.nodes):
             self.terms.forget(node)
             self.graph.erase_node(node)
 

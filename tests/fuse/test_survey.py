@@ -1,4 +1,4 @@
-"""The specs that `opgen fuse` finds. Nothing is built: tests/operators/test_example.py runs some."""
+"""The specs that `opgen fuse` finds. Nothing is built: test_example.py runs some."""
 
 import pytest
 import torch

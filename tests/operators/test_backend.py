@@ -224,6 +224,38 @@ def test_strides_that_do_not_matter_cost_no_copy(package, profiled):
     assert profile.fallbacks == ["aten::sum"]
 
 
+def test_what_had_no_gradient_gets_none(package):
+    def function(x, w):
+        h = x.detach().sin() + x.detach()
+        return llama_norm(h, w), h, F.silu(w.detach()) * w
+
+    tensors = inputs((4, 64), (64,))
+    assert check(package, function, tensors) == ["add_rms_norm", "silu_mul"]
+    results = torch.compile(function, backend=package.backend)(*(each.npu() for each in tensors))
+    assert [each.requires_grad for each in results] == [True, False, True]
+
+
+def test_under_inference_mode(package):
+    x, w = inputs((4, 64), (64,), requires_grad=False)
+    with torch.inference_mode():
+        assert check(package, residual, [x, w]) == ["add_rms_norm"]
+
+
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_under_autocast(package, is_inside):
+    block, (x,) = Block().npu(), inputs((2, 5, 96))
+
+    def inside(x):
+        with torch.autocast("npu", torch.bfloat16):
+            return block(x)
+
+    compiled = torch.compile(inside if is_inside else block, backend=package.backend, options={"only": FUSED})
+    with torch.autocast("npu", torch.bfloat16, enabled=not is_inside):
+        found = compiled(x.npu())
+    torch.testing.assert_close(found, inside(x.npu()), rtol=2e-2, atol=2e-2)
+    assert replaced(package) == OF_THE_BLOCK
+
+
 class Block(nn.Module):
     def __init__(self):
         super().__init__()

@@ -1,0 +1,99 @@
+"""Whether the nodes between some inputs and some results can leave a graph, for one call in their place."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, fx
+
+from .graph_terms import GraphTerms, Stretch, is_assertion, name_of, value_of
+from .terms import LEAF, Term, reachable
+
+
+@dataclass(frozen=True)
+class Cut:
+    nodes: Sequence[fx.Node]  # in the graph's order
+    place: fx.Node  # before which the call can stand
+    needs_gradient: bool
+    # Inputs that would otherwise get a gradient of zeros, and results that would get a history.
+    detached: Collection[fx.Node]
+
+
+def _between(
+    graph: GraphTerms, roots: list[fx.Node], inputs: set[fx.Node], ends: set[Term]
+) -> set[fx.Node] | None:
+    """None if another operator has taken one of them."""
+    steps = ends | {term.core for term in reachable((graph.term[root] for root in roots), ends)}
+
+    def is_step(term: Term) -> bool:
+        """The sqrt of a divisor is among the steps as an rsqrt."""
+        return term.core in steps or (term.core.op == "sqrt" and term.core.inputs[0].core in steps)
+
+    found, pending = set[fx.Node](), list(roots)
+    while pending:
+        node = pending.pop()
+        if node in found or node in inputs or node not in graph.term:
+            continue
+        term = graph.term[node]
+        if graph.stretch[node] is not graph.stretch[roots[0]] or not (
+            isinstance(term, list) or is_step(term)
+        ):
+            continue
+        if node not in graph.fused:
+            found.add(node)
+            pending += node.all_input_nodes
+        elif term.core not in ends:
+            return None
+    return found
+
+
+def _takes_work(graph: GraphTerms, node: fx.Node, ends: set[Term]) -> bool:
+    """A constant does not count, nor a view or a cast."""
+    viewed = {term.viewed for term in graph.input_terms(node)}
+    return any(
+        term.core not in ends and term.viewed not in viewed and any(t.op == LEAF for t in reachable([term]))
+        for term in graph.terms_of(node)
+    )
+
+
+def _differentiated(results: list[Term]) -> set[Term]:
+    """The terms that the results' gradients reach."""
+    found, pending = set[Term](), list(results)
+    while pending:
+        if (term := pending.pop()).requires_grad and term not in found:
+            found.add(term)
+            pending += term.inputs
+    return {term.core for term in found}
+
+
+def cut_out(
+    graph: GraphTerms, roots: list[fx.Node], arguments: Iterable[Any], stretch: Stretch
+) -> Cut | None:
+    """None if the call would repeat work that must stay, or has no place."""
+    inputs = {each for each in arguments if isinstance(each, fx.Node)}
+    tensors = {node: graph.term_in(node, stretch) for node in inputs if isinstance(value_of(node), Tensor)}
+    ends = {term.core for term in tensors.values()}
+    if len(set(roots)) < len(roots) or not (inside := _between(graph, roots, inputs, ends)):
+        return None
+    gone = set[fx.Node]()
+    for node in sorted(inside, reverse=True):
+        unread = {u for u in node.users if is_assertion(u) or (name_of(u) == "getitem" and not u.users)}
+        if node in roots or gone.union(unread).issuperset(node.users):
+            gone |= {node, *unread}
+        elif _takes_work(graph, node, ends):
+            return None
+    place = min([max(roots), *(user for root in roots for user in root.users if user not in gone)])
+    if not all(node < place and graph.overwriter.get(node, roots[0]) in gone for node in inputs):
+        return None
+
+    reached = _differentiated([graph.term[root] for root in roots])
+    # Autograd keeps the operator's inputs, where the model's own steps may have kept none.
+    if reached and any(graph.is_written_after(node, place) for node in inputs):
+        return None
+    detached = [node for node, term in tensors.items() if term.requires_grad and term.core not in reached]
+    if reached:
+        floats = (root for root in roots if graph.term[root].dtype.is_floating_point)
+        detached += [root for root in floats if not graph.term[root].requires_grad]
+    return Cut(sorted(gone), place, bool(reached), detached)
