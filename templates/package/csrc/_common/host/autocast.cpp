@@ -8,7 +8,7 @@
 
 #include "_common/host/torch_call.h"
 
-// From ATen/autocast_mode.h, which includes all of ATen and takes longer to compile than the other host files.
+// From ATen/autocast_mode.h, which includes all of ATen and is slow to compile.
 namespace at::autocast {
 TORCH_API ScalarType get_autocast_dtype(DeviceType device_type);
 TORCH_API Tensor cached_cast(ScalarType to_type, const Tensor& arg, DeviceType device_type);
@@ -31,7 +31,8 @@ bool AutocastTakes(const c10::IValue& value)
 c10::IValue CastByAutocast(const c10::IValue& value, at::ScalarType type)
 {
     if (!value.isList()) {
-        return AutocastTakes(value) ? at::autocast::cached_cast(type, value.toTensor(), c10::kPrivateUse1) : value;
+        return AutocastTakes(value) ? at::autocast::cached_cast(type, value.toTensor(), c10::kPrivateUse1)
+                                    : value;
     }
     c10::impl::GenericList items(value.toList().elementType());
     for (const c10::IValue& item : value.toListRef()) {
@@ -72,7 +73,8 @@ private:
         };
         for (const int argument : tensorArguments_) {
             const c10::IValue& value = arguments[argument];
-            const c10::ArrayRef<c10::IValue> items = value.isList() ? value.toListRef() : c10::ArrayRef(&value, 1);
+            const c10::ArrayRef<c10::IValue> items =
+                value.isList() ? value.toListRef() : c10::ArrayRef(&value, 1);
             if (std::any_of(items.begin(), items.end(), isOther)) {
                 return at::kFloat;
             }
@@ -87,7 +89,10 @@ private:
 
 class Float32ByDefaultFunctor final : public c10::OperatorKernel {
 public:
-    Float32ByDefaultFunctor(int tensorArgument, int dtypeArgument) : tensor_(tensorArgument), dtype_(dtypeArgument) {}
+    Float32ByDefaultFunctor(int tensorArgument, int dtypeArgument)
+        : tensor_(tensorArgument), dtype_(dtypeArgument)
+    {
+    }
 
     void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet, torch::jit::Stack* stack)
     {
@@ -109,7 +114,8 @@ private:
 torch::CppFunction AutocastKernel(Autocast policy, std::initializer_list<int> tensorArguments,
                                   std::initializer_list<Dtype> listed)
 {
-    return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<AutocastFunctor>(policy, tensorArguments, listed));
+    return torch::CppFunction::makeFromBoxedFunctor(
+        std::make_unique<AutocastFunctor>(policy, tensorArguments, listed));
 }
 
 torch::CppFunction Float32ByDefaultKernel(int tensorArgument, int dtypeArgument)
