@@ -211,3 +211,16 @@ def test_route_aten():
     with ascend_ops.route_aten() as calls:
         assert (x * x).tolist() == [9] * 8
     assert calls == {"mul": 1}
+
+
+def test_the_backend_trains_with_dynamic_shapes():
+    def function(x, w):
+        return w * (x - torch.mean(x, x.dim() - 1)[..., None]).sin()
+
+    compiled = torch.compile(function, backend=ascend_ops.backend, dynamic=True)
+    for rows in (3, 5):
+        x, w = torch.randn(rows, 8, requires_grad=True), torch.randn(8)
+        found, expected = compiled(x.npu(), w.npu()).cpu(), function(x, w)
+        torch.testing.assert_close(found, expected)
+        torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (found, expected)))
+    assert sorted(each.operator for each in ascend_ops.backend.replacements) == ["centre", "mul"]
