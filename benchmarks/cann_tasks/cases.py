@@ -20,12 +20,17 @@ CHIPS = {"910b2": "Ascend910B2", "950pr": "Ascend950PR_9589"}
 _ROUNDING_US = 0.06  # of ten times a figure with two decimals
 
 
+def items_of(shape: Sequence[Any]) -> Sequence[Sequence[int]]:
+    """The shapes of a list of tensors, or the one shape."""
+    return shape if shape and isinstance(shape[0], list) else [shape]
+
+
 @dataclass(frozen=True)
 class Case:
     task: str
     folder: str  # under tasks/
     number: int
-    shapes: Sequence[Sequence[int] | None]
+    shapes: Sequence[Any]  # by argument: a shape, None, or the shapes of a list of tensors
     dtypes: Sequence[str | None]
     ranges: Any
     attributes: dict[str, Any]
@@ -37,7 +42,7 @@ class Case:
 
     @property
     def elements(self) -> int:
-        return max(math.prod(shape) for shape in self.shapes if shape is not None)
+        return max(sum(map(math.prod, items_of(shape))) for shape in self.shapes if shape is not None)
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,8 @@ class Row:
     def of(cls, case: Case, **outcome: Any) -> "Row":
         # Numbers that are not whole seldom change a time.
         shown = (f"{n}={v}" for n, v in case.attributes.items() if v is not None and not isinstance(v, float))
-        call = " ".join([shape_text(case.shapes[0] or ()), str(case.dtypes[0]), *shown])
+        first, *rest = items_of(case.shapes[0] or ())
+        call = " ".join([shape_text(first) + f"+{len(rest)}" * bool(rest), str(case.dtypes[0]), *shown])
         return cls(
             case.task, case.number, call, case.vendor_us, case.is_capped, case.vendor_kernels, **outcome
         )

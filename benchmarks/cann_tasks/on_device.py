@@ -68,6 +68,21 @@ def _unchecked_arguments(evaluator: Any, spec: Spec, case: Case) -> dict[str, An
     return arguments
 
 
+def _unchecked_lists(evaluator: Any, spec: Spec, case: Case) -> dict[str, Any]:
+    names = [argument.name for argument in spec.schema.arguments if argument.is_tensor_list]
+    lengths = [
+        [[sampling.pattern_length(shape, getattr(torch, str(dtype)))] for shape in shapes]
+        for shapes, dtype in zip(case.shapes, case.dtypes, strict=False)
+    ]
+    drawn = evaluator.data_generator.generate_input_tensors_from_case(
+        lengths, list(case.dtypes), case.ranges, seed=case.number
+    )
+    return case.attributes | {
+        name: [*map(sampling.repeated, patterns, shapes)]
+        for name, patterns, shapes in zip(names, drawn, case.shapes, strict=True)
+    }
+
+
 class Runner:
     def __init__(self, bench: Workbench, checkout: Path, scratch: Path) -> None:
         self.evaluator = _evaluator(checkout, scratch)
@@ -76,7 +91,9 @@ class Runner:
         self.their_cases = functools.cache(self.evaluator.case_loader.scan_by_rel_path)
 
     def _timed(self, op: Callable, case: Case) -> Timing:
-        arguments = _unchecked_arguments(self.evaluator, self.spec(case.task), case)
+        spec = self.spec(case.task)
+        draw = _unchecked_lists if spec.schema.has_tensor_lists else _unchecked_arguments
+        arguments = draw(self.evaluator, spec, case)
         return (self.events or ModelClock(samples=True)).time(functools.partial(op, **arguments))
 
     def _checked(self, op: Callable, case: Case) -> tuple[Timing | None, str]:

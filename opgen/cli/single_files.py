@@ -9,6 +9,7 @@ from opgen.cli.terminal import err, progress_bar, say_simulated
 from opgen.cli.test_session import Session, environment_for
 from opgen.errors import UsageError
 from opgen.export.folder import Recipe
+from opgen.export.limits import needs_torch_package
 from opgen.export.single.file import render_single
 from opgen.export.writing import write_folders
 from opgen.project.project import Project
@@ -29,6 +30,10 @@ def export_singles(
         if names:
             raise UsageError(f"{operator.name} cannot be a single file: {reason}")
         err.print(f"skipped: {operator.name}: {reason}", style="yellow")
+    for operator in (each for each in operators if not names and each.name in found.in_package):
+        if need := needs_torch_package(operator):
+            err.print(f"skipped: {operator.name}: {need}", style="yellow")
+            found.in_package.remove(operator.name)
     folders = [
         render_single(
             operator,

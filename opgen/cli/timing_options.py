@@ -48,5 +48,5 @@ Layouts = Annotated[
 
 
 def require_backward(operator: "Operator") -> None:
-    if operator.backward is None:
+    if not (operator.composite.has_gradient if operator.composite else operator.backward):
         raise UsageError(f"{operator.name} has no gradient, so there is no backward to time")

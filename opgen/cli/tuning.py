@@ -104,6 +104,7 @@ def tune(
 
     Repeat --shape and --dtype for several calls. Times are measured on an NPU, and elsewhere modelled.
     """
+    from opgen.schedule.styles import IN_STEPS
     from opgen.speed.request import parse_requests
     from opgen.speed.search import Choices
     from opgen.speed.spec_edit import write_tiling
@@ -120,6 +121,8 @@ def tune(
     bench = open_workbench(project, "tune", [op], soc, kernel, toolkit)
     operator = bench.plan([op])[0].operator
     spec = operator.spec
+    if operator.composite:
+        raise UsageError(f"{op} has no 'tiling' to tune: {IN_STEPS}")
     requests = parse_requests(spec, shapes or (), dtypes or (), arguments or (), ranges or (), layouts or ())
     if backward:
         require_backward(operator)

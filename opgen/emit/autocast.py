@@ -53,7 +53,9 @@ def autocast_kernel(spec: Spec, names: list[str]) -> str:
     policy = autocast_policy(spec)
     arguments = zip(spec.schema.arguments, names, strict=False)
     tensors = [
-        name for argument, name in arguments if argument.is_tensor and argument.name not in spec.arg_dtypes
+        name
+        for argument, name in arguments
+        if (argument.is_tensor or argument.is_tensor_list) and argument.name not in spec.arg_dtypes
     ]
     listed = [dtype for dtype in _TARGETS if dtype in spec.dtypes]
     if policy is Autocast.NONE or not tensors or not listed:

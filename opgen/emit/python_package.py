@@ -14,6 +14,7 @@ from opgen.spec.schema import ArgumentType
 
 _ANNOTATIONS = {
     ArgumentType.TENSOR: "_Tensor",
+    ArgumentType.TENSOR_LIST: "_typing.Sequence[_Tensor]",
     ArgumentType.SCALAR: "_Number",
     ArgumentType.FLOAT: "_builtins.float",
     ArgumentType.INT: "_builtins.int",
@@ -71,8 +72,8 @@ def _wrapper(spec: Spec, inplace: bool) -> _Wrapper:
             default = f" = {argument.default.value}" if argument.default else ""
         parameter = f"{argument.name}: {annotation}{' | None' * argument.optional}{default}"
         (keywords if argument.keyword_only else positional).append(parameter)
-    count = len(spec.schema.returns)
-    returns = {0: "None", 1: "_Tensor"}.get(count, f"_builtins.tuple[{', '.join(['_Tensor'] * count)}]")
+    results = ["_builtins.list[_Tensor]" if result.is_list else "_Tensor" for result in spec.schema.returns]
+    returns = f"_builtins.tuple[{', '.join(results)}]" if results[1:] else "".join(results) or "None"
     outs = out_names(spec) if Variant.OUT in spec.variants and not inplace else []
     keywords += [f"{name}: _Tensor | None = None" for name in outs]
     return _Wrapper(
@@ -102,7 +103,9 @@ def python_package(
         f"{package}/__init__.pyi": fill("python/__init__.pyi.j2", holes),
         f"{package}/_library.py": fill("python/_library.py.j2", holes),
         # A random formula would draw other numbers than its operator did.
-        f"{package}/_formulas.py": formulas_module([spec for spec in specs if spec.name not in random]),
+        f"{package}/_formulas.py": formulas_module(
+            [spec for spec in specs if spec.name not in random and not spec.schema.has_tensor_lists]
+        ),
         **{f"{package}/_runtime/{path.name}": path.read_text("utf-8") for path in RUNTIME.glob("*.py")},
         f"{package}/_compiling.py": fill("python/_compiling.py.j2", holes),
         f"{package}/py.typed": "",

@@ -99,7 +99,11 @@ def _by_formula(spec: Spec) -> Route | None:
 
 def route(spec: Spec) -> Route | None:
     arguments = spec.schema.arguments
-    if not any(a.is_tensor for a in arguments) or any(a.alias for a in arguments):
+    if (
+        not any(a.is_tensor for a in arguments)
+        or any(a.alias for a in arguments)
+        or spec.schema.has_tensor_lists
+    ):
         return None
     if spec.aten is None:
         return _by_formula(spec)

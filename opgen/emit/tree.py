@@ -1,9 +1,10 @@
 """The whole generated tree, as one pure function to {path: text}."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opgen.chips import CHIP_FAMILIES, Arch
+from opgen.emit.composite import composite_files
 from opgen.emit.handwritten import Handwritten, handwritten_files
 from opgen.emit.kernel_files import kernel_files
 from opgen.emit.literals import comment_lines
@@ -28,6 +29,11 @@ _CPP_SUFFIXES = (".h", ".cpp", ".asc")
 class PlannedOperator:
     operator: Operator
     kernels: tuple[Kernel, ...]  # forward and backward, for each architecture
+
+    @property
+    def whole_kernel(self) -> Kernel:
+        """The first, but for the whole operator where the kernels are those of its parts."""
+        return replace(self.kernels[0], operator=self.operator)
 
 
 @dataclass(frozen=True)
@@ -82,9 +88,12 @@ def _shared_files(
 
 
 def render_operator(package: str, entry: PlannedOperator) -> RenderedOperator:
-    own = torch_file(entry.operator, package, entry.kernels)
-    for kernel in entry.kernels:
-        own |= kernel_files(kernel, package)
+    if entry.operator.composite:
+        own = composite_files(entry.operator, package, entry.kernels)
+    else:
+        own = torch_file(entry.operator, package, entry.kernels)
+        for kernel in entry.kernels:
+            own |= kernel_files(kernel, package)
     styles = frozenset((kernel.arch, kernel.style.name) for kernel in entry.kernels)
     spec = entry.operator.spec
     return RenderedOperator(spec, _marked(own, spec.path), styles, entry.operator.given_bits is not None)

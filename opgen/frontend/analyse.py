@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from opgen.frontend.backward import derive_backward
 from opgen.frontend.checks import read_checks
+from opgen.frontend.composite.analyse import analyse_composite, counted_loops
 from opgen.frontend.context import Context
 from opgen.frontend.custom import around_body
 from opgen.frontend.dimensions import fitting_arguments
@@ -119,19 +120,42 @@ def faults_without_schema(text: Text) -> list[Problem]:
     return problems
 
 
-@room_to_recurse()
-def analyse(spec: Spec) -> Operator:
-    """Raises a SpecError with every fault that it finds."""
-    problems = check_variants(spec)
-    if formula := parse_noting(spec.compute, problems):
-        try:
-            forward = _forward(spec, formula, problems)
-            forward = around_body(forward, problems) if spec.custom else with_bits_as_arguments(forward)
-            operator = replace(forward, backward=derive_backward(forward, formula, problems))
-        except SpecError as error:
-            problems += error.problems
-        except RecursionError:
-            problems.append(Problem(spec.compute.part(0, 1), "the helpers nest too deeply", "flatten them"))
+def _analysed(spec: Spec, formula: Formula, problems: list[Problem]) -> Operator:
+    try:
+        forward = _forward(spec, formula, problems)
+        forward = around_body(forward, problems) if spec.custom else with_bits_as_arguments(forward)
+        operator = replace(
+            forward, backward=derive_backward(forward, formula, problems) if forward.result_count else None
+        )
+    except SpecError as error:
+        problems += error.problems
+    except RecursionError:
+        problems.append(Problem(spec.compute.part(0, 1), "the helpers nest too deeply", "flatten them"))
     if problems:
         raise SpecError(*problems)
     return operator.as_called
+
+
+def _part(spec: Spec, formula: Formula) -> Operator:
+    part = _analysed(spec, formula, [])
+    if part.given_bits:
+        message = "an operator with lists of tensors or a counted loop cannot draw random numbers"
+        where = formula.span(formula.body[-1])
+        raise SpecError(Problem(where, message, "draw them outside, and pass them as a tensor"))
+    return part
+
+
+@room_to_recurse()
+def analyse(spec: Spec) -> Operator:
+    """Raises a SpecError with every fault that it finds."""
+    problems = [] if spec.schema.has_tensor_lists else check_variants(spec)
+    if not (formula := parse_noting(spec.compute, problems)):
+        raise SpecError(*problems)
+    if spec.schema.has_tensor_lists:
+        return analyse_composite(spec, formula, _part, set())
+    try:
+        return _analysed(spec, formula, problems)
+    except SpecError as error:
+        if not (counted := counted_loops(formula, error.problems)):
+            raise
+    return analyse_composite(spec, formula, _part, counted)

@@ -27,6 +27,7 @@ from opgen.ir import graph
 from opgen.ir.graph import Node, Role
 
 MAX_LENGTHS = 8
+UNBOUNDED = f"this length is known only at the call, and can have more than {MAX_LENGTHS} values"
 _SAMPLES = (*range(-2, 66), 127, 128, 256, 1000, 1024, 4096, 2**20, 2**20 + 1)
 
 
@@ -117,7 +118,7 @@ def turns(context: Context, length: Node, within: range = range(2**62)) -> Itera
             raise too_many_turns()
         if not is_bounded and at >= lengths[0] + MAX_LENGTHS - 1:
             raise FormulaFault(
-                f"this length is known only at the call, and can have more than {MAX_LENGTHS} values",
+                UNBOUNDED,
                 "bound it, as by assert 1 <= n <= 4 or a number in 'shapes', or use a reduction",
             )
         yield at

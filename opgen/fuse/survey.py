@@ -266,7 +266,11 @@ def _finished(
 
 def findings(modules: Sequence[fx.GraphModule], soc: Soc, known: Sequence[PlannedOperator]) -> list[Finding]:
     """By the time that they save. `known` are the project's operators."""
-    candidates = [Candidate(each.kernels[0], _patterns(each.operator.spec), is_new=False) for each in known]
+    candidates = [
+        Candidate(each.kernels[0], _patterns(each.operator.spec), is_new=False)
+        for each in known
+        if not each.operator.composite
+    ]
     surveys = {module.graph: Survey(module, soc, candidates) for module in modules}
     for survey in surveys.values():
         survey.run()

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from opgen.dtypes import FLOAT8S, FLOATS, Dtype
 from opgen.graphs import in_dependency_order
+from opgen.ir.composite import Composite
 from opgen.ir.dtype_rules import DtypeRule, Promoter, Typed
 from opgen.ir.graph import FIRST_SLOT, Node, Role
 from opgen.ir.slots import Slots
@@ -78,6 +79,7 @@ class Operator:
     backward: "Operator | None" = None
     slots: Slots = field(default_factory=Slots)
     is_staged: bool = False  # it is not plainly pointwise, so opgen.passes.fusion plans its launches
+    composite: Composite | None = None  # it then has no branches, and its parts have the kernels
     given_bits: "Operator | None" = None  # of a random operator: the one that it calls, which has the kernels
 
     @property

@@ -10,6 +10,7 @@ from opgen.project.handwritten import find_handwritten, refuse_handwritten
 from opgen.project.parallel import in_parallel
 from opgen.project.project import Project, check_names
 from opgen.schedule.planner import plan_kernel
+from opgen.schedule.styles import torch_style
 from opgen.spec.load import load_spec
 from opgen.spec.model import Spec
 from opgen.spec.source import Problem, Source, SpecError, Text
@@ -50,8 +51,12 @@ def plan_operators(
             operator = analyse(spec)
             if spec.aicpu_only:
                 continue
-            parts = [operator, *([operator.backward] if operator.backward else [])]
-            kernels = tuple(plan_kernel(part, arch, asked) for part in parts for arch in archs)
+            forward = operator.composite.parts if operator.composite else [operator]
+            parts = [*forward, *filter(None, (each.backward for each in forward))]
+            styles = {
+                arch: torch_style(operator, arch, asked) if operator.composite else asked for arch in archs
+            }
+            kernels = tuple(plan_kernel(part, arch, styles[arch]) for part in parts for arch in archs)
             planned.append(PlannedOperator(operator, kernels))
         except SpecError as error:
             problems += error.problems

@@ -17,6 +17,7 @@ import torch
 _DTENSOR = "torch.distributed.tensor"
 _HELPER = re.compile(r"_(\w+)_(backward|functional|given_bits_?)")
 _NONE = "neither vmap, DTensor, forward mode nor a second derivative"
+_PART = re.compile(r"_+(\w+)_part\d+")  # a step of an operator over lists, or with a counted loop
 # The autograd node in csrc/_common/host/autograd.cpp calls these.
 _PULLBACK = "_pullback(str op, Any arguments, Tensor?[] grads, bool[] needs) -> Tensor?[]"
 _PUSHFORWARD = "_pushforward(str op, Any arguments, Tensor?[] tangents) -> Tensor?[]"
@@ -40,6 +41,10 @@ def _overload(qualified: str) -> Any:
         base, kind = name[:-1], calls.Kind.INPLACE
     else:
         base, kind = name, calls.Kind.OUT if overload.endswith("out") else calls.Kind.PLAIN
+    if part := _PART.match(name):
+        raise NotImplementedError(
+            f"{package}::{part[1]} runs in steps, so it has neither forward mode nor a second derivative"
+        )
     ops = getattr(torch.ops, package)
     op = getattr(getattr(ops, name), overload or "default")
     if base not in formulas or any("List[Tensor]" in str(a.type) for a in op._schema.arguments):

@@ -93,6 +93,8 @@ def _tiling(name: str) -> Expr:
 
 
 class ElementwiseKernel(ClassBuilder):
+    memory_type = ElementwiseMemory
+
     def __init__(
         self,
         kernel: Kernel,
@@ -104,7 +106,7 @@ class ElementwiseKernel(ClassBuilder):
         by_number = "ByNumber" * bool(special.routine.program.assumption.numbers)
         path = special.instance.path + by_number + "Direct" * special.is_one_instruction
         super().__init__(kernel, special.name, path, definitions)
-        self.special, self.memory = special, ElementwiseMemory(kernel, special)
+        self.special, self.memory = special, self.memory_type(kernel, special)
         self._names, self._routine = names, special.routine
         self.pipe = FIXED_PIPE if self.memory.is_fixed else PIPE
         self.operands, self.template = self.memory.operands, self.memory.template
@@ -174,6 +176,13 @@ class ElementwiseKernel(ClassBuilder):
             ),
         )
 
+    def _on_arrival(self) -> Block:
+        """What a tile's inputs go through in their queues, before the formula."""
+        return ()
+
+    def _before_leaving(self) -> Block:
+        return ()
+
     def _compute_in(self, typing: Typing) -> Block:
         code, memory = self._code(typing), self.memory
         halves = partial(code.place, "halves", "halves", Scalar.HALF, alias="words")
@@ -187,7 +196,9 @@ class ElementwiseKernel(ClassBuilder):
         block = (
             *steps(memory.in_queues, Queueing.DEQUEUE),
             *steps(memory.out_queues, Queueing.ALLOC),
+            *self._on_arrival(),
             *code.locals.declared(body),
+            *self._before_leaving(),
             *steps(memory.out_queues, Queueing.ENQUEUE),
             *steps(memory.in_queues, Queueing.FREE),
         )
@@ -278,7 +289,6 @@ class ElementwiseKernel(ClassBuilder):
         return self._initialiser(body)
 
     def _build(self, name: str) -> None:
-        memory = self.memory
         copy_in, copy_out = self._copy_in(), self._copy_out()
         compute, check = (
             Function("Compute", (COUNT,), self.template.for_each(self._compute_in)),
@@ -286,11 +296,14 @@ class ElementwiseKernel(ClassBuilder):
         )
         after = [invoke(copy_out, _OFFSET, COUNT), *([invoke(check)] if check else [])]
         public = self._init(), self._process(copy_in, compute, *after)
-        members = (
+        self._define(name, public, (copy_in, compute, copy_out, check), self._members())
+
+    def _members(self) -> tuple[Var, ...]:
+        memory = self.memory
+        return (
             *(queue.storage for queue in (*memory.in_queues, *memory.out_queues)),
             *map(memory.layout(self.special.typings[0]).storage, Region),
             *(operand.gm for operand in self.operands),
             *(_BLOCK_LENGTH, TILE_LENGTH, memory.length),
             *[memory.buffers] * self.kernel.is_tunable,
         )
-        self._define(name, public, (copy_in, compute, copy_out, check), members)

@@ -35,7 +35,7 @@ from opgen.schedule.scopes import Definitions, used_in
 from opgen.styles import SIMT
 
 KEY = Var("kKey", Scalar.UINT32)
-_KEEP_INFINITIES = Var("keepInfinities", Class("opgen::KeepInfinities", is_const=True, header="saturation"))
+KEEP_INFINITIES = Var("keepInfinities", Class("opgen::KeepInfinities", is_const=True, header="saturation"))
 _MAX_RANK = 6
 
 
@@ -149,7 +149,7 @@ class KernelFile:
 
     def _prologue(self, pipe: Var) -> Block:
         saturates = self.kernel.arch.saturates_halves and self.kernel.style is not SIMT
-        return Let(pipe), *[Let(_KEEP_INFINITIES)] * saturates
+        return Let(pipe), *[Let(KEEP_INFINITIES)] * saturates
 
     @property
     def slot_count(self) -> int:

@@ -58,7 +58,7 @@ def _least_tile(kernel: Kernel) -> int:
     return (not kernel.operator.is_backward and kernel.tile_elems) or _SMALLEST_TILE
 
 
-def _in_banks(kernel: Kernel, special: Specialisation) -> Specialisation:
+def in_banks(kernel: Kernel, special: Specialisation) -> Specialisation:
     """The size of tile that a spec asks for comes before the banks."""
     if not kernel.arch.has_bank_sides or isinstance(special.routine, CustomRoutine):
         return special
@@ -90,7 +90,7 @@ def _check_fit(kernel: Kernel) -> None:
     raise SpecError(Problem(span, message, "use fewer buffers, or split the operator"))
 
 
-def _routine(program: Program, arch: Arch, style: Style, precision: Precision) -> Routine:
+def routine_for(program: Program, arch: Arch, style: Style, precision: Precision) -> Routine:
     if style is REG:
         program = for_registers(program)
         return allocate_loops(program if precision is Precision.EXACT else with_multiply_adds(program))
@@ -145,7 +145,7 @@ def _instances(operator: Operator, arch: Arch, style: Style) -> list[Instance]:
         )
         for program in programs:
             conditions = branch.conditions + (() if program is programs[-1] else program.conditions)
-            routine = _routine(
+            routine = routine_for(
                 _with_own_checks(program, operator, branch), arch, style, operator.spec.precision
             )
             instances.append(Instance(path + program.name, path, branch, conditions, routine))
@@ -176,6 +176,6 @@ def _plan_as(operator: Operator, arch: Arch, style: Style) -> Kernel:
     found = specialisations(
         operator, kernel.instances, allocate_loops if style is REG else allocate, style is VECTOR
     )
-    kernel = replace(kernel, specialisations=tuple(_in_banks(kernel, special) for special in found))
+    kernel = replace(kernel, specialisations=tuple(in_banks(kernel, special) for special in found))
     _check_fit(kernel)
     return kernel

@@ -1,18 +1,20 @@
 """Which of an operator's calls get a kernel of their own: those in the dtypes that its spec lists."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
 
-from opgen.dtypes import FLOATS, Dtype, in_order
+from opgen.dtypes import FLOATS, AnyDtype, Dtype, in_order
 from opgen.graphs import in_dependency_order
 from opgen.ir.graph import Node, Role
-from opgen.ir.operator import Operator
-from opgen.ir.program import Program
+from opgen.ir.operator import Branch, Operator
+from opgen.ir.program import Form, Program
 from opgen.ir.routine import Routine
 from opgen.ir.values import Guard
 from opgen.memory.banks import Banks
+from opgen.passes.lowering.cuts import CutProgram
 from opgen.passes.saturating_stores import with_saturating_stores
 from opgen.passes.signatures import Signature, signatures
 from opgen.passes.specialise import Specialised, Specialiser, as_one_instruction
@@ -39,12 +41,13 @@ def _with_gradients(signature: Signature) -> Signature:
     return replace(signature, inputs={**signature.inputs, **fixed})
 
 
-def usual_signatures(operator: Operator) -> Iterator[Signature]:
+def usual_signatures(operator: Operator, zero_dims: frozenset[int] = frozenset()) -> Iterator[Signature]:
     listed = [dtype for dtype in operator.spec.dtypes if dtype in FLOATS or not operator.is_backward]
     for main in listed:
         tried = islice(signatures(operator, [main]), _MOST_TRIED)
         ranked = sorted(tried, key=lambda s: len({main, *s.inputs.values(), *s.named.values()}))
         for signature in ranked[: max(1, _MOST_SIGNATURES // len(listed))]:
+            signature.zero_dims = zero_dims
             yield _with_gradients(signature) if operator.is_backward else signature
 
 
@@ -79,6 +82,7 @@ def specialisations(
     instances: Sequence[Instance],
     allocate: Callable[[Program], Routine],
     takes_halves: bool,
+    zero_dims: frozenset[int] = frozenset(),
 ) -> list[Specialisation]:
     """In the order in which the host is to test them. Their banks are still to be chosen."""
     specialiser, routine_of = cache(Specialiser), cache(allocate)
@@ -100,7 +104,7 @@ def specialisations(
             saturating = with_saturating_stores(special.program, instance.branch.results)
             yield special._replace(program=saturating), False
 
-    for signature in usual_signatures(operator):
+    for signature in usual_signatures(operator, zero_dims):
         for branch in filter(signature.can_take, operator.branches):
             numbers = [at for at, instance in enumerate(instances) if instance.branch is branch]
             cases = [instances[at].conditions[len(branch.conditions) :] for at in numbers]
@@ -131,3 +135,16 @@ def specialisations(
             Specialisation(namer.new(name), instance, conditions, routine, tuple(typings), Banks(), is_single)
         )
     return result
+
+
+def cut_specialisations(
+    operator: Operator, branch: Branch, cut: CutProgram, results: int
+) -> dict[Specialised, list[tuple[Signature, tuple[AnyDtype, ...]]]]:
+    """Its forms for the usual dtypes. Each has its signatures, with the dtypes of the first results."""
+    specialiser, found = Specialiser(cut.program), defaultdict(list)
+    in_floats = tuple(store.form is Form.FLOAT for store in cut.program.stores)
+    for signature in usual_signatures(operator):
+        holds = all(signature.outcome(test) in (None, wanted) for test, wanted in cut.program.conditions)
+        if holds and signature.can_take(branch):
+            found[specialiser(signature, in_floats)].append((signature, signature.outputs(branch)[:results]))
+    return found

@@ -8,6 +8,7 @@ from opgen.schedule.staged import checking_schedules
 from opgen.spec.source import Problem, SpecError
 from opgen.styles import AICPU, ATVOSS, REG, SIMT, VECTOR, Style
 
+IN_STEPS = "the host runs it in steps, for its lists of tensors or its counted loop"
 UNCHECKED = "it drops elements of a lookup or an integer division, whose errors take a launch of their own"
 
 
@@ -15,6 +16,8 @@ def refusal(style: Style, operator: Operator) -> str:
     """Why a style cannot serve an operator, or "". Registry styles add their own reasons at export."""
     if operator.spec.aicpu_only and style is not AICPU:
         return "the AI Core can compute in none of its dtypes"
+    if operator.composite and style not in (VECTOR, REG):
+        return IN_STEPS
     if operator.has_custom_body and style is not VECTOR:
         return "its custom body is written for the tiles of a 'vector' kernel"
     tiling = operator.spec.tiling

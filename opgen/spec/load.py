@@ -85,11 +85,14 @@ def load_spec(source: Source, problems: list[Problem], asked: Style | None = Non
         return compute
 
     tensors = [argument.name for argument in schema.arguments if argument.is_tensor]
-    typed = [*tensors, *(a.name for a in schema.arguments if a.type is ArgumentType.DTYPE)]
+    typed = [a.name for a in schema.arguments if a.is_tensor_list or a.type is ArgumentType.DTYPE] + tensors
     own = fields["arg_dtypes"].fields(typed, "tensor argument") if "arg_dtypes" in fields else {}
     patterns = fields["shapes"].fields(tensors, "tensor argument") if "shapes" in fields else {}
     differentiable, gradients = _backward(fields["backward"], tensors) if "backward" in fields else (True, {})
     custom = None
+    if "custom" in fields and schema.has_tensor_lists:
+        fields["custom"].refuse("a custom body cannot take or give lists of tensors", "write a formula")
+        return None
     if "custom" in fields:
         try:
             custom, compute, needed = read_custom(fields["custom"], schema, compute, list(own))
@@ -135,7 +138,9 @@ def _autocast(field: Field, schema: Schema, dtypes: tuple[Dtype, ...], own: list
     needed = [Dtype.FLOAT16, Dtype.BFLOAT16] if policy is Autocast.LOWER else [Dtype.FLOAT32]
     if any(argument.alias for argument in schema.arguments):
         field.refuse("autocast passes over an operator that writes an argument", "remove 'autocast'")
-    elif all(argument.name in own for argument in schema.arguments if argument.is_tensor):
+    elif all(
+        argument.name in own for argument in schema.arguments if argument.is_tensor or argument.is_tensor_list
+    ):
         field.refuse("autocast casts the tensors that 'dtypes' describes, and there is none", "remove it")
     elif dtypes and not set(needed) & set(dtypes):
         names = " or ".join(dtype.value for dtype in needed)

@@ -18,6 +18,7 @@ MAX_RETURNS = 16
 
 class ArgumentType(Enum):
     TENSOR = "Tensor"
+    TENSOR_LIST = "Tensor[]"
     SCALAR = "Scalar"
     FLOAT = "float"
     INT = "int"
@@ -56,8 +57,14 @@ class Argument:
     def is_tensor(self) -> bool:
         return self.type is ArgumentType.TENSOR
 
+    @property
+    def is_tensor_list(self) -> bool:
+        return self.type is ArgumentType.TENSOR_LIST
+
     def __str__(self) -> str:
         written = f"({self.alias}!)" if self.alias else ""
+        if self.is_tensor_list:
+            return f"Tensor{written}[] {self.name}"
         default = f"={self.default}" if self.default else ""
         return f"{self.type.value}{written}{self.brackets}{'?' * self.optional} {self.name}{default}"
 
@@ -66,9 +73,10 @@ class Argument:
 class Return:
     name: str = ""
     alias: str = ""
+    is_list: bool = False
 
     def __str__(self) -> str:
-        return f"Tensor{f'({self.alias}!)' if self.alias else ''} {self.name}".rstrip()
+        return f"Tensor{f'({self.alias}!)' if self.alias else ''}{'[]' * self.is_list} {self.name}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,10 @@ class Schema:
     arguments: tuple[Argument, ...]
     returns: tuple[Return, ...]
     text: Text = field(compare=False)
+
+    @property
+    def has_tensor_lists(self) -> bool:
+        return any(a.is_tensor_list for a in self.arguments) or any(r.is_list for r in self.returns)
 
     @property
     def parameter_list(self) -> str:
@@ -95,7 +107,7 @@ class Schema:
 _TOKEN = re.compile(
     r"""#.*|->|::|"[^"]*"|'[^']*'|(?:[-+] *)?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?(?!\w)|\w+|\S"""
 )
-_TYPES = {kind.value: kind for kind in ArgumentType}
+_TYPES = {kind.value: kind for kind in ArgumentType if not kind.value.endswith("[]")}
 # PyTorch reads these as the same types.
 _SYNONYMS = {"number": "Scalar", "DeviceIndex": "int", "SymBool": "bool"}
 _OTHER_SPELLINGS = {
@@ -200,13 +212,19 @@ class _Parser:
             alias = self.unused_alias(earlier) if self.accept("!") else self.alias()
         if alias and any(alias == argument.alias for argument in earlier):
             self.fail(f"two arguments are marked ({alias}!)", "give each its own letter", back=3)
+        if kind is ArgumentType.TENSOR and self.tensor_list():
+            kind = ArgumentType.TENSOR_LIST
         brackets = self.brackets(kind)
         optional = self.accept("?")
+        if optional and (kind is ArgumentType.TENSOR_LIST or (word == "Tensor" and self.peek() == "[")):
+            self.fail("neither a list of tensors nor its items can be optional", "remove the '?'", back=1)
         if optional and alias:
             self.fail("an argument that is written cannot be optional", "remove the '?'", back=1)
         name = self.name("an argument", [argument.name for argument in earlier])
         default = None
         if self.accept("="):
+            if kind is ArgumentType.TENSOR_LIST:
+                self.fail("a list of tensors has no default", "remove it")
             is_list = brackets and self.peek() != "None"
             if is_list and kind is ArgumentType.FLOAT:
                 self.fail("the only default for a list of floats is None", "write float[]? name=None")
@@ -215,12 +233,19 @@ class _Parser:
             self.fail(f"'{name}' has no default, but follows one", "move it up, or put '*' before it", back=1)
         return Argument(name, kind, optional, default, keyword_only, alias, brackets)
 
+    def tensor_list(self) -> bool:
+        if is_list := self.accept("["):
+            self.expect("]")
+        return is_list
+
     def brackets(self, kind: ArgumentType) -> str:
         if not self.accept("["):
             return ""
         if kind not in (ArgumentType.INT, ArgumentType.SYMINT, ArgumentType.FLOAT):
             self.fail(
-                "only integers and floats come in lists", "pass each item as an argument of its own", back=1
+                "only integers, floats and tensors come in lists",
+                "pass each item as an argument of its own",
+                back=1,
             )
         length = self.take() if re.fullmatch("[1-9][0-9]?", self.peek()) else ""
         self.expect("]")
@@ -317,15 +342,17 @@ class _Parser:
         return tuple(returns)
 
     def result(self, earlier: list[Return], arguments: tuple[Argument, ...]) -> Return:
-        if not self.accept("Tensor") or self.peek() in ("[", "?"):
-            self.fail("an operator returns tensors", "write Tensor, (Tensor, Tensor) or ()")
+        if not self.accept("Tensor") or self.peek() == "?":
+            self.fail("an operator returns tensors", "write Tensor, Tensor[], (Tensor, Tensor) or ()")
         if self.peek() == "!":
             self.fail("'!' does not say which argument is returned", "mark both as Tensor(a!)")
         alias = self.alias()
         if alias and all(alias != argument.alias for argument in arguments):
             self.fail(f"no argument is marked ({alias}!)", "mark the argument that is returned", back=3)
+        is_list = self.tensor_list()
         named = self.peek() not in (",", ")", "")
-        return Return(self.name("a result", [result.name for result in earlier]) if named else "", alias)
+        name = self.name("a result", [result.name for result in earlier]) if named else ""
+        return Return(name, alias, is_list)
 
 
 def parse_schema(text: Text) -> Schema:

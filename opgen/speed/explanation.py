@@ -16,6 +16,7 @@ from opgen.speed.clocks import Launch, ModelClock
 from opgen.speed.completion import Completer
 from opgen.speed.request import CallRequest
 from opgen.speed.sample import Sample
+from opgen.speed.step_samples import complete_steps
 from opgen.speed.ub_map import Record, ub_parts
 from opgen.speed.values import check_room, in_domain, is_large, make_call
 from opgen.speed.workbench import Workbench
@@ -152,8 +153,13 @@ def _values(sample: Sample) -> Mapping[str, Any]:
 
 def explain_call(bench: Workbench, op: str, request: CallRequest, computes: bool = False) -> Record:
     """In the process that has the device, with the profile's details switched on."""
-    kernels = bench.plan([op])[0].kernels
-    sample = in_domain(Completer(kernels[0]).complete(request))
+    planned = bench.plan([op])[0]
+    kernels, is_in_steps = planned.kernels, bool(planned.operator.composite)
+    sample = in_domain(
+        complete_steps(planned.whole_kernel, request)
+        if is_in_steps
+        else Completer(kernels[0]).complete(request)
+    )
     kernel = kernels[-1 if request.backward else 0]
     if computes:
         check_room(sample)

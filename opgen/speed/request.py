@@ -70,7 +70,7 @@ def _named(spec: Spec, option: str, text: str, names: Collection[str], what: str
 
 
 def _for_tensor(spec: Spec, option: str, text: str) -> tuple[str, str]:
-    tensors = [argument.name for argument in spec.schema.arguments if argument.is_tensor]
+    tensors = [a.name for a in spec.schema.arguments if a.is_tensor or a.is_tensor_list]
     return _named(spec, option, text, tensors, "tensor")
 
 
@@ -91,7 +91,7 @@ def _typed(argument: Argument, text: str) -> Any:
             return parse_dtype(text)
         case ArgumentType.BOOL:
             return _TRUTHS[text.lower()]
-        case ArgumentType.INT | ArgumentType.SYMINT:
+        case ArgumentType.INT | ArgumentType.SYMINT | ArgumentType.TENSOR_LIST:  # whose length it is
             return _whole(text)
         case ArgumentType.SCALAR if text.lower() in _TRUTHS:
             return _TRUTHS[text.lower()]

@@ -87,13 +87,15 @@ class Sample:
         made = sum(math.prod(self.shapes[name]) * dtype.itemsize for name, dtype in floats.items())
         return sum(read.values()) + given, made
 
-    def __str__(self) -> str:
-        def shown(name: str) -> str:
-            if name in self.shapes:
-                strides = f" with strides {self.strides[name]}" if name in self.strides else ""
-                return f"{name}: {shape_text(self.shapes[name])} {dtype_name(self.dtypes[name])}{strides}"
-            value = self.others.get(name)
-            return f"{name}={list(value) if isinstance(value, tuple) else value!r}"
+    def _shown(self, name: str) -> str:
+        if name in self.shapes:
+            strides = f" with strides {self.strides[name]}" if name in self.strides else ""
+            return f"{name}: {shape_text(self.shapes[name])} {dtype_name(self.dtypes[name])}{strides}"
+        value = self.others.get(name)
+        return f"{name}={list(value) if isinstance(value, tuple) else value!r}"
 
+    def __str__(self) -> str:
         arguments = [a.name for a in self.spec.schema.arguments if a.type is not ArgumentType.DEVICE]
-        return f"{'the backward of ' * self.backward}{self.spec.name}({', '.join(map(shown, arguments))})"
+        return (
+            f"{'the backward of ' * self.backward}{self.spec.name}({', '.join(map(self._shown, arguments))})"
+        )

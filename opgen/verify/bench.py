@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 from opgen.dtypes import AnyDtype
 from opgen.spec.model import Spec
 from opgen.spec.source import SpecError
+from opgen.verify.flat_specs import flat_spec
 from opgen.verify.geometry import NoValidCall
 from opgen.verify.reference import reference_function
 from opgen.verify.sample import Sample
@@ -85,6 +86,7 @@ class Bench(Generic[CaseT]):
     spec: Spec
     cases: Callable[[], Sequence[CaseT]]
     trial: Callable[[CaseT | Sample], Runnable]
+    effort: float = field(default=1, kw_only=True)  # in shrinking a failure; less where a trial is slow
 
     def run(
         self, advance: Callable[[int, int], None] = lambda done, total: None, stop_at_failure: bool = False
@@ -147,5 +149,5 @@ class Bench(Generic[CaseT]):
             last = other
             return True
 
-        shrunk(self.spec, failure.sample, fails_alike)
+        shrunk(flat_spec(self.spec, failure.sample.inputs), failure.sample, fails_alike, self.effort)
         return last

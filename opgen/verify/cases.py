@@ -8,7 +8,9 @@ from typing import Any, Literal
 from opgen.chips import Soc
 from opgen.dtypes import Category, Dtype
 from opgen.graphs import in_dependency_order
+from opgen.ir.composite import Run
 from opgen.ir.graph import Role
+from opgen.ir.operator import Operator
 from opgen.schedule.model import Kernel
 from opgen.schedule.planner import dense_tile
 from opgen.spec.model import Spec, Variant
@@ -111,13 +113,20 @@ _PAIRS = (
 )
 
 
-def _texts(kernel: Kernel, position: int) -> list[str]:
+def _texts(operator: Operator, name: str) -> list[str]:
     """The strings that the formula compares an argument with."""
-    conditions = [node for branch in kernel.operator.branches for node, _ in branch.conditions]
+    if operator.composite:
+        parts = (step.part for step in operator.composite.steps if isinstance(step, Run))
+        return [text for part in parts for text in _texts(part, name)]
+    conditions = [node for branch in operator.branches for node, _ in branch.conditions]
     queries = [
         n.detail for n in in_dependency_order(conditions, lambda n: n.operands) if n.role is Role.QUERY
     ]
-    return [query.operand for query in queries if query.what == "text_is" and query.position == position]
+    return [
+        query.operand
+        for query in queries
+        if query.what == "text_is" and operator.arguments[query.position].name == name
+    ]
 
 
 def list_range(spec: Spec, argument: Argument) -> tuple[float, float] | None:
@@ -141,7 +150,7 @@ def choices_of(kernel: Kernel, position: int, argument: Argument, dtype: Dtype) 
         argument.type is ArgumentType.SCALAR and dtype.category is not Category.FLOAT
     )
     values: list[Any]
-    if argument.is_tensor:
+    if argument.is_tensor or argument.is_tensor_list:
         values = [GIVEN]
     elif bounds := list_range(kernel.operator.spec, argument):
         values = _lists_within(argument, *bounds)
@@ -153,7 +162,7 @@ def choices_of(kernel: Kernel, position: int, argument: Argument, dtype: Dtype) 
         spec = kernel.operator.spec
         values = [*map(torch_dtype, spec.arg_dtypes.get(argument.name) or (dtype, *spec.dtypes))]
     elif argument.type is ArgumentType.STR:
-        values = _texts(kernel, position) or ["text"]
+        values = _texts(kernel.operator, argument.name) or ["text"]
     elif argument.type is ArgumentType.BOOL:
         values = [True, False]
     elif bounds := kernel.operator.spec.test.ranges.get(argument.name):

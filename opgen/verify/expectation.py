@@ -214,14 +214,18 @@ class Expectation:
         writes = any(argument.alias for argument in self.spec.schema.arguments)
         return self._again(Run(torch.float64, keeps_strides=writes)) or self.values
 
-    def _with_noise(self, index: int, roughness: float = 0) -> Iterator[tuple[Noise, Tensor]]:
+    def _noisy_runs(self, count: int, roughness: float) -> Iterator[tuple[Noise, list[Tensor]]]:
         generator = torch.Generator().manual_seed(0)
-        is_smooth = takes_gradient(self.dtypes[index]) and not self._sorts
-        for turn in range(_NOISY_RUNS if is_smooth else _NOISY_RUNS_FOR_INTEGERS):
+        for turn in range(count):
             noise = Noise(generator, turn, self._wide, roughness, self._has_true_tails)
             functions = ProductOverFactor() if turn % 3 == 1 and self.grads is not None else None
             if values := self._again(Run(self._wide, noise, functions)):
-                yield noise, values[index].detach()
+                yield noise, values
+
+    def _with_noise(self, index: int, roughness: float = 0) -> Iterator[tuple[Noise, Tensor]]:
+        is_smooth = takes_gradient(self.dtypes[index]) and not self._sorts
+        runs = self._noisy_runs(_NOISY_RUNS if is_smooth else _NOISY_RUNS_FOR_INTEGERS, roughness)
+        return ((noise, values[index].detach()) for noise, values in runs)
 
     def _undefined(self, index: int) -> Tensor:
         """The elements that depend on a float outside an integer's range."""

@@ -10,6 +10,7 @@ from opgen.errors import UsageError, did_you_mean
 from opgen.spec.model import Spec
 from opgen.spec.schema import Argument, ArgumentType
 from opgen.verify.cases import Layout, Mode
+from opgen.verify.flat_specs import flat_spec
 from opgen.verify.reference import dtype_name
 from opgen.verify.sample import Operand, SameAs, Sample, gradient_name
 
@@ -178,6 +179,7 @@ def from_json(text: str, spec: Spec) -> Sample:
         raise UsageError(f"--input is not JSON: {error}") from None
     if not isinstance(entries, dict):
         raise UsageError("--input takes a JSON object, with an entry for each argument")
+    spec = flat_spec(spec, entries)
     arguments = {argument.name: argument for argument in spec.schema.arguments}
     gradients = [gradient_name(at) for at in range(len(spec.schema.returns))]
     known = [*arguments, *gradients, "@mode", "@results"]

@@ -254,10 +254,10 @@ class _Search:
                 self._plain_values(name)
 
 
-def shrunk(spec: Spec, sample: Sample, fails: Callable[[Sample], bool]) -> Sample:
+def shrunk(spec: Spec, sample: Sample, fails: Callable[[Sample], bool], effort: float = 1) -> Sample:
     """The last input for which `fails` was true. Values stay within the spec's `test.ranges`."""
     as_seen = {name: operand.holding(operand.tensor()) for name, operand in sample.operands()}
-    search = _Search(spec, fails, sample.but(as_seen))
+    search = _Search(spec, fails, sample.but(as_seen), effort * _WORK)
     with contextlib.suppress(_OutOfWork):
         search.run()
     return search.best

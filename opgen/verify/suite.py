@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -24,6 +25,8 @@ from opgen.verify.judging import judged
 from opgen.verify.random_trial import RandomTrial
 from opgen.verify.sketched_cases import fitted_to_shapes
 from opgen.verify.staged_cases import staged_cases
+from opgen.verify.step_cases import step_cases
+from opgen.verify.step_trial import StepTrial
 from opgen.verify.trial import Trial
 from opgen.verify.verdicts import Mismatch
 
@@ -41,8 +44,15 @@ def cases_of(kernel: Kernel, soc: Soc) -> list[Case]:
     return [*ordinary, *hazard_cases(kernel.operator, ordinary)]
 
 
-def package_bench(planned: PlannedOperator, package: str, soc: Soc) -> Bench[Case]:
+def package_bench(planned: PlannedOperator, package: str, soc: Soc) -> Bench[Any]:
     importlib.import_module(package)
+    if planned.operator.composite:
+        return Bench(
+            planned.operator.spec,
+            lambda: step_cases(planned.whole_kernel),
+            lambda case: StepTrial(planned.operator, getattr(torch.ops, package), case),
+            effort=0.1,
+        )
     trial = partial(RandomTrial, sampled=set()) if planned.operator.given_bits else Trial
     return Bench(
         planned.operator.spec,

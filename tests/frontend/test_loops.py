@@ -162,7 +162,7 @@ def test_an_assertion_raises_with_its_message():
 
 # The formula, the line and column, and words of the message and of the suggestion.
 REFUSED = [
-    ("y = x\nfor k in range(n):\n  y = y * x\ny", "2:1", "can have more than 8 values", "assert 1 <= n <= 4"),
+    ("y = x\nfor k in range(n):\n  y = y * k\ny", "2:1", "can have more than 8 values", "assert 1 <= n <= 4"),
     ("torch.stack([r * 2 for r in x])", "1:13", "known only at the call", "a number in 'shapes'"),
     ("for k in range(10 ** 12):\n  x = x + 1\nx", "1:1", "limit of 1000 turns", "whole tensors"),
     ("while True:\n  pass\nx", "1:1", "limit of 1000 turns", ""),

@@ -136,9 +136,9 @@ FAULTS = [
     (text(shape="[m]"), "4:9", "unknown name 'm'", "x, y"),
     (text(schema='"op(int n) -> Tensor"', compute="index(0)"), "3:10", "needs the output's shape", "'shape'"),
     (
-        text(schema='"op(Tensor[] x) -> Tensor"'),
-        "1:19",
-        "only integers and floats come in lists",
+        text(schema='"op(bool[] x) -> Tensor"'),
+        "1:17",
+        "only integers, floats and tensors come in lists",
         "of its own",
     ),
 ]

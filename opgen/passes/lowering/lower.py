@@ -1,6 +1,6 @@
 """From a branch's formula graph to the programs that serve all its calls."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from opgen.dtypes import BOOLS, FLOATS, INTEGERS, Dtype
@@ -17,7 +17,7 @@ from opgen.mathlib import reductions, scans
 from opgen.mathlib.integers.either_width import words_of
 from opgen.passes.lowering.allowances import Allowance, allowances
 from opgen.passes.lowering.checks import checks_for
-from opgen.passes.lowering.lanes import Converter
+from opgen.passes.lowering.lanes import Converter, Lanes
 from opgen.passes.lowering.nodes import lanes_of, stores_of
 from opgen.passes.lowering.small_bounds import tests_in_floats
 from opgen.spec.model import Precision, Spec
@@ -34,13 +34,14 @@ def lower_as(
     allowed: Mapping[Node, Allowance] | None = None,
     may_be_numbers: Collection[int] = (),
     carry: scans.Carry = scans.without_carry,
+    lower_node: Callable[[Converter, Node], Lanes] = lanes_of,
 ) -> tuple[Program, Converter]:
     to = Converter(assumption, precision, accumulate=accumulate, carry=carry, allowances=allowed or {})
     nodes = in_dependency_order(branch.results, lambda node: () if node.on_host else node.inputs)
     steps = [node for node in nodes if not node.on_host and node.role is not Role.TENSOR]
     to.in_floats = tests_in_floats(to, steps)
     for node in steps:
-        to.lanes[node] = lanes_of(to, node)
+        to.lanes[node] = lower_node(to, node)
     stores = tuple(
         store for index, result in enumerate(branch.results) for store in stores_of(to, index, result)
     )
