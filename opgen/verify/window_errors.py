@@ -41,30 +41,9 @@ def _mean_of_windows(op: Any, dims: int, noise: Errors, x: Tensor, *rest: Any) -
     return _in_sequence(noise, total, op(x.abs(), *rest), terms, scale=terms)
 
 
-def _without_padding(x: Tensor, weight: Tensor, convolve: Callable[..., Tensor]) -> Tensor:
-    """Some of PyTorch's kernels multiply the padding by a weight that is not finite, and some skip it."""
-
-    def reached(weights: Tensor, elements: Tensor) -> Tensor:
-        return convolve(elements.to(x.dtype), weights.to(x.dtype), has_bias=False) > 0
-
-    up, down, positive, negative = weight == math.inf, weight == -math.inf, x > 0, x < 0
-    total = convolve(x, weight.nan_to_num(1, 1, -1), has_bias=True)
-    total = total + torch.where(reached(up, positive) | reached(down, negative), math.inf, 0)
-    total = total - torch.where(reached(up, negative) | reached(down, positive), math.inf, 0)
-    return torch.where(
-        reached(weight.isnan(), torch.ones_like(x)) | reached(up | down, x == 0), math.nan, total
-    )
-
-
 def _convolution(noise: Errors, x: Tensor, weight: Tensor, bias: Tensor | None, *rest: Any) -> Tensor:
-    def convolve(elements: Tensor, weights: Tensor, has_bias: bool) -> Tensor:
-        return aten.convolution(elements, weights, bias if has_bias else None, *rest)
-
-    total = convolve(x, weight, True) if weight.isfinite().all() else _without_padding(x, weight, convolve)
-    magnitudes = aten.convolution(
-        x.abs(), weight.abs().nan_to_num(0, 0), bias if bias is None else bias.abs(), *rest
-    )
-    return _in_sequence(noise, total, magnitudes, weight[0].numel() + 1)
+    magnitudes = aten.convolution(x.abs(), weight.abs(), bias if bias is None else bias.abs(), *rest)
+    return _in_sequence(noise, aten.convolution(x, weight, bias, *rest), magnitudes, weight[0].numel() + 1)
 
 
 def _convolution_backward(noise: Errors, grad: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> list[Tensor]:

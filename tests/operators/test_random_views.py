@@ -11,6 +11,7 @@ from support.one_unit import load_as_one_unit
 from support.program_calls import RAISED, calls_of, observe
 from support.random_indexing import random_indexing
 from support.random_programs import random_program
+from support.random_windows import random_windows
 from support.specs import FLOATS, REPOSITORY, plan, spec
 
 from opgen.chips import find_soc
@@ -61,6 +62,13 @@ def test_indexed_reads_and_writes_match_python(profile_file, exhaustive, first):
     if first != INDEXING.start and not exhaustive:
         pytest.skip("needs --exhaustive")
     check_batch({seed: random_indexing(seed) for seed in range(first, first + INDEXING.step)})
+
+
+@pytest.mark.filterwarnings("ignore:.*degrees of freedom")
+def test_windows_match_python(profile_file, exhaustive):
+    if not exhaustive:
+        pytest.skip("needs --exhaustive")
+    check_batch({seed: random_windows(seed) for seed in range(20_000, 20_006)})
 
 
 def check_batch(programs):

@@ -10,7 +10,7 @@ from support.window_calls import FAMILIES, fault_in, faults_of_random_calls
 ALWAYS = {"max2": False, "mean3": True, "adaptive_max1": False, "resized2": True, "conv2": False}
 FURTHER = dict.fromkeys(
     ["mean1", "adaptive_mean2", "resized3", "conv1", "argmax2", "adaptive_argmax1", "sampled2"], True
-) | {"sampled3": False}
+)
 STRIDED_CONV = "F.conv2d(x, weight.detach(), None, (2, 3), (1, 2), (2, 1), x.size(1))"
 
 
@@ -147,3 +147,12 @@ def test_only_a_project_with_windows_gets_their_files():
 
     assert kernels("F.max_pool1d(x, 2)") == {"pool"}
     assert kernels("x.softmax(-1)") == set()
+
+
+@pytest.mark.parametrize("rows", [1, 9])
+def test_a_weight_that_is_not_finite_makes_nan_of_the_padding(windows, rows):
+    x, weight = drawn(2, 4, rows, 21).abs(), drawn(4, 1, 3, 3, seed=1)
+    weight[1, 0, 0, 2], weight[3, 0, 2, 1] = torch.inf, -torch.inf
+    expected = F.conv2d(F.pad(x, (2, 2, 2, 2)).double(), weight.double(), groups=4).float()
+    found = windows.conv2(x.npu(), weight.npu(), None, [1], [2], [1]).cpu()
+    torch.testing.assert_close(found, expected, equal_nan=True)

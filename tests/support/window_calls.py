@@ -168,7 +168,7 @@ def _outcome(function, arguments, device, dtype, seed):
     except ERRORS:
         return None
     results = list(results) if isinstance(results, tuple | list) else [results]
-    if seed is not None:
+    if seed is not None and results[0].numel():  # for no outputs, PyTorch may raise
         grad = torch.randn(results[0].shape, generator=torch.Generator().manual_seed(seed)).bfloat16()
         tensors = list(filter(torch.is_tensor, given.values()))
         results += torch.autograd.grad(results[0], tensors, grad.to(device, dtype), materialize_grads=True)
@@ -216,9 +216,10 @@ def faults_of_random_calls(operator, name, turns, with_gradients):
         has_specials = turn % 4 == 2 and family.has_exact_taps
         arguments = with_ties_and_specials(arguments, chance) if has_specials else arguments
         dtype = (torch.float32, torch.float16, torch.bfloat16)[turn % 3]
-        # A filter's gradient has no one answer for the padding beside an infinity.
-        if fault := fault_in(
-            operator, name, arguments, dtype, with_gradients and not (has_specials and "conv" in name)
-        ):
+        # PyTorch's gradient of a filter has no one answer for the padding beside an infinity, and
+        # that of the nearest element overlooks a factor that leaves the size or doubles it.
+        is_open = has_specials and "conv" in name
+        is_open |= arguments.get("mode") == "nearest" and arguments.get("factor") in (1.1, 2.1)
+        if fault := fault_in(operator, name, arguments, dtype, with_gradients and not is_open):
             faults.append(f"{name} {dtype} {described(arguments)}: {fault}")
     return faults

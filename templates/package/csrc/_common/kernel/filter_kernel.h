@@ -8,7 +8,8 @@
 namespace opgen {
 
 // The lines of a tile go plane by plane, so that a weight is a scalar. Each column of the filter has a sum of
-// its own, so a tile needs one Gather for each column, and not for each weight. Padding is skipped.
+// its own, so a tile needs one Gather for each column, and not for each weight. Padding is skipped, except
+// beside a weight that is not finite, where PyTorch has NaN.
 class FilterKernel : WindowTiles {
 public:
     // Of a gradient, rows that lie a stride apart have the same taps.
@@ -87,17 +88,16 @@ private:
     {
         const int32_t step = tiling_.isTransposed ? 1 : tiling_.rows.stride;
         bool isBlank = true;
-        for (int32_t rowTap = 0, top = 0; rowTap < tiling_.rows.kernel && HasSourceCols(); ++rowTap) {
-            if (!Locate(tiling_.rows, firstRow_, rowTap, top) || top >= sourceRows_) {
+        spoilsPadding_ = false;
+        for (int32_t rowTap = 0, top = 0; rowTap < tiling_.rows.kernel; ++rowTap) {
+            if (!Locate(tiling_.rows, firstRow_, rowTap, top)) {
                 continue;
             }
-            const int32_t begin = top < 0 ? CeilDiv(-top, step) : 0;
-            const int32_t count = Min(rows_, CeilDiv(sourceRows_ - top, step)) - begin;
-            if (count <= 0) {
-                continue;
-            }
+            const int32_t begin = top < 0 ? Min(rows_, CeilDiv(-top, step)) : 0;
+            const bool isOutside = top >= sourceRows_ || !HasSourceCols();
+            const int32_t count = isOutside ? 0 : Min(rows_, CeilDiv(sourceRows_ - top, step)) - begin;
             Bytes raw = inQueue_.AllocTensor<uint8_t>();
-            for (int32_t plane = 0; plane < planes_; ++plane) {
+            for (int32_t plane = 0; plane < planes_ && count > 0; ++plane) {
                 CopyIn(raw, plane * tiling_.tileRows + begin, source_,
                        (firstPlane_ + plane) * sourceRows_ + top + begin * step, count, step);
             }
@@ -124,7 +124,7 @@ private:
 
     // `count` rows of each plane, from `begin` on, times some weights of a row of its filter.
     __aicore__ inline void AddWeighted(const Floats& terms, int32_t firstWeight, int32_t taps, int32_t begin,
-                                       int32_t count, bool starts) const
+                                       int32_t count, bool starts)
     {
         const int64_t filterSize = tiling_.rows.kernel * tiling_.cols.kernel;
         const int32_t lanes = count * tiling_.sourcePitch;
@@ -136,18 +136,54 @@ private:
                 const float weight = FloatInGm(weights_, tiling_.weights, first + tap);
                 if (starts) {
                     AscendC::Muls(sums_[tap * tiling_.sourceLanes + at], terms[at], weight, lanes);
-                } else {
+                } else if (count > 0) {
                     AscendC::Axpy(sums_[tap * tiling_.sourceLanes + at], terms[at], weight, lanes);
+                }
+                if (!IsFinite(weight) && !tiling_.isTransposed) {
+                    spoilsPadding_ = true;
+                    SpoilRows(tap, plane, 0, begin);
+                    SpoilRows(tap, plane, begin + count, rows_);
                 }
             }
         }
+    }
+
+    __aicore__ inline void SpoilRows(int32_t tap, int32_t plane, int32_t begin, int32_t end) const
+    {
+        if (begin < end) {
+            const uint32_t at =
+                tap * tiling_.sourceLanes + (plane * tiling_.tileRows + begin) * tiling_.sourcePitch;
+            AscendC::Duplicate(sums_[at], kNan, (end - begin) * tiling_.sourcePitch);
+        }
+    }
+
+    // Plane by plane, since the padding then gives what its weights make of zero.
+    __aicore__ inline void GatherSpoilt(const Floats& picked, int32_t firstTap, int32_t tap) const
+    {
+        const WindowAxis& cols = tiling_.cols;
+        uint32_t channel = firstChannel_;
+        for (int32_t plane = 0; plane < planes_; ++plane, channel = NextChannel(channel)) {
+            bool areFinite = true;
+            for (int32_t rowTap = 0; rowTap < tiling_.rows.kernel && areFinite; ++rowTap) {
+                const int64_t at =
+                    (int64_t{channel} * tiling_.rows.kernel + rowTap) * cols.kernel + firstTap + tap;
+                areFinite = IsFinite(FloatInGm(weights_, tiling_.weights, at));
+            }
+            SetNeutral(areFinite ? 0.0f : kNan);
+            GatherTap(picked, tap, rows_, /*firstLine=*/plane * tiling_.tileRows);
+        }
+        SetNeutral(0.0f);
     }
 
     __aicore__ inline void AddColumns(int32_t firstTap, int32_t taps) const
     {
         for (int32_t tap = 0; tap < taps; ++tap) {
             const bool starts = firstTap + tap == 0;
-            GatherTap(starts ? results_ : terms_, tap, lines_);
+            if (spoilsPadding_) {
+                GatherSpoilt(starts ? results_ : terms_, firstTap, tap);
+            } else {
+                GatherTap(starts ? results_ : terms_, tap, lines_);
+            }
             if (!starts) {
                 AscendC::Add(results_, results_, terms_, lines_ * tiling_.resultPitch);
             }
@@ -169,6 +205,8 @@ private:
         return channel + 1 == tiling_.channels ? 0 : channel + 1;
     }
 
+    static __aicore__ inline bool IsFinite(float weight) { return MagnitudeBits(weight) < kInfinityBits; }
+
     static __aicore__ inline float FloatInGm(GM_ADDR tensor, Dtype stored, int64_t at)
     {
         if (stored == Dtype::kBfloat16) {  // the high half of a float
@@ -185,6 +223,7 @@ private:
     // The tile
     uint32_t lines_ = 0;
     uint32_t firstChannel_ = 0;
+    bool spoilsPadding_ = false;  // a weight of these columns of the filters is not finite
 };
 
 __aicore__ inline void RunFilter(GM_ADDR source, GM_ADDR weights, GM_ADDR bias, GM_ADDR result,

@@ -46,7 +46,7 @@ protected:
         factors_ = terms_[factorsAt];
         results_ = terms_[resultsAt];
         sums_ = terms_[sumsAt];
-        AscendC::Duplicate(sums_[neutralAt_], tiling_.neutral, kBlockBytes / kLaneBytes);
+        SetNeutral(tiling_.neutral);
         ShareTiles();
     }
 
@@ -148,10 +148,18 @@ protected:
         return terms_;
     }
 
-    __aicore__ inline void GatherTap(const Floats& picked, int32_t tap, uint32_t lines) const
+    // What a tap outside the source picks.
+    __aicore__ inline void SetNeutral(float value) const
     {
+        AscendC::Duplicate(sums_[neutralAt_], value, kBlockBytes / kLaneBytes);
+    }
+
+    __aicore__ inline void GatherTap(const Floats& picked, int32_t tap, uint32_t lines,
+                                     uint32_t firstLine = 0) const
+    {
+        const uint32_t first = firstLine * tiling_.resultPitch;
         VectorBarrier();
-        AscendC::Gather(picked, sums_, As<uint32_t>(offsets_[tap * tiling_.resultLanes]), 0,
+        AscendC::Gather(picked[first], sums_, As<uint32_t>(offsets_[tap * tiling_.resultLanes + first]), 0,
                         lines * tiling_.resultPitch);
         VectorBarrier();
     }
