@@ -35,7 +35,7 @@ def nominal_dtype(tensor: Tensor) -> torch.dtype:
 
 
 def is_float8(dtype: torch.dtype) -> bool:
-    return dtype.is_floating_point and dtype.itemsize == 1
+    return bool(dtype.is_floating_point and dtype.itemsize == 1)
 
 
 def _passing_for(tensor: Tensor, dtype: torch.dtype) -> Tensor:
