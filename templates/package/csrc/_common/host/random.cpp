@@ -5,6 +5,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 #include <stdexcept>
 
@@ -28,12 +29,19 @@ at_npu::PhiloxNpuState NextGeneratorState(c10::DeviceIndex device)
     return generator.get<at_npu::NPUGeneratorImpl>()->philox_npu_state(kWordsOfCounter);
 }
 
+// Each further core of the 910b delays the others by about half a group's time, while it fetches the code.
+int CoresFor(int64_t groups, int available)
+{
+    const int64_t useful = OPGEN_NPU_ARCH == 2201 ? std::llround(std::sqrt(2.0 * groups)) : groups;
+    return static_cast<int>(std::min<int64_t>({useful, groups, available}));
+}
+
 void FillWithPhilox(const TorchCall& call, const at::Tensor& bits)
 {
     const auto bytes = static_cast<int64_t>(bits.nbytes());
     const int64_t groups = (bytes + kPhiloxGroupBytes - 1) / kPhiloxGroupBytes;
     call.Require(groups <= kMostGroups, "one draw is limited to 64 GiB of random bits");
-    const auto cores = static_cast<uint16_t>(std::min<int64_t>(groups, call.Cores()));
+    const auto cores = static_cast<uint16_t>(CoresFor(groups, call.Cores()));
     const at_npu::PhiloxNpuState state = NextGeneratorState(bits.device().index());
     if (bytes == 0) {
         return;
