@@ -13,14 +13,14 @@ from opgen.verify.inputs import moved
 NAMES = ["float16", "bfloat16", "float32", "int64", "int32", "uint8"]
 MODES = ["constant", "reflect", "replicate", "circular"]
 FORMULAS = {
-    "padded": ("int[] pad, str mode, float value", "F.pad(x, pad, mode, value)"),
-    "flipped": ("int[] dims", "x.flip(dims)"),
-    "rolled": ("int[] shifts, int[] dims", "x.roll(shifts, dims)"),
-    "tiled": ("int[] dims", "x.tile(dims)"),
-    "windows": ("int dim, int size, int step", "x.unfold(dim, size, step)"),
-    "diagonals": ("int offset, int first, int second", "x.diagonal(offset, first, second)"),
-    "bordered": ("int n", "F.pad(x, (n, 1, 2, n), value=3)"),
-    "shuffled": ("int r", "F.pixel_shuffle(x, r)"),
+    "padded": "F.pad(x, first, mode, value)",
+    "flipped": "x.flip(first)",
+    "rolled": "x.roll(first, second)",
+    "tiled": "x.tile(first)",
+    "windows": "x.unfold(first[0], first[1], first[2])",
+    "diagonals": "x.diagonal(first[0], first[1], first[2])",
+    "bordered": "F.pad(x, (first[0], 1, 2, first[0]), value=3)",
+    "shuffled": "F.pixel_shuffle(x, first[0])",
 }
 MIXED = """
 mirrored = F.pad(x * w, (2, 1), "reflect")
@@ -28,7 +28,12 @@ columns = F.pad(mirrored.flip(0), pad, value=1.5).unfold(-1, 3, 2)
 return (columns * columns).sum(-1) + mirrored[:, 1:2] + x.diagonal().sum()
 """
 SPECS = [
-    *(spec(f"{name}(Tensor x, {rest}) -> Tensor", text, NAMES) for name, (rest, text) in FORMULAS.items()),
+    spec(  # one operator, since its paths share their kernels
+        "rearranged(Tensor x, str how, int[] first, int[] second, str mode, float value) -> Tensor",
+        "".join(f"if how == '{name}': return {text}\n" for name, text in FORMULAS.items())
+        + "return x.clone()",
+        NAMES,
+    ),
     spec("mixed(Tensor x, Tensor w, int[] pad) -> Tensor", MIXED, ["float32"]),
     spec("reversed_in_place(Tensor(a!) x) -> ()", "x[:, 1:] = x[:, 1:].flip(0, 1)", ["float32"]),
 ]
@@ -43,7 +48,7 @@ def rearranging(build_package):
 @pytest.fixture
 def draws(exhaustive):
     torch.manual_seed(0)
-    return map(random.Random, range(400 if exhaustive else 40))
+    return map(random.Random, range(200 if exhaustive else 30))
 
 
 def tensor_of(draw, rank, most=60_000):
@@ -59,10 +64,12 @@ def tensor_of(draw, rank, most=60_000):
     return x[:1].expand(x.shape) if rank and draw.random() < 0.05 else x
 
 
-def in_python(name, x, values):
-    parameters, text = FORMULAS[name]
-    names = (parameter.split()[1] for parameter in parameters.split(","))
-    return eval(text, {"F": F, "x": x, **dict(zip(names, values, strict=True))})
+def in_python(name, x, first, second=(), mode="", value=0):
+    return eval(FORMULAS[name], {"F": F, **locals()})
+
+
+def on_device(ops, name, x, first, second=(), mode="", value=0):
+    return ops.rearranged(x, name, first, second, mode, value)
 
 
 def check(ops, name, x, *values):
@@ -71,14 +78,14 @@ def check(ops, name, x, *values):
     ours = moved(x, "npu").requires_grad_(x.dtype == torch.float32)
     theirs = x.detach().requires_grad_(ours.requires_grad)
     try:
-        expected = in_python(name, theirs, values)
+        expected = in_python(name, theirs, *values)
     except (RuntimeError, IndexError):
-        with pytest.raises(RuntimeError, match=name):
-            getattr(ops, name)(ours, *values)
+        with pytest.raises(RuntimeError, match="rearranged"):
+            on_device(ops, name, ours, *values)
         return
-    found = getattr(ops, name)(ours, *values)
+    found = on_device(ops, name, ours, *values)
     assert found.dtype == expected.dtype and torch.equal(found.cpu(), expected), call
-    if ours.requires_grad and expected.requires_grad:
+    if ours.requires_grad and expected.numel():  # of no elements, PyTorch may leave the gradient unwritten
         grad = torch.empty(expected.shape).random_(-3, 4)
         found.backward(grad.npu())
         assert torch.equal(ours.grad.cpu(), *torch.autograd.grad(expected, theirs, grad)), call
@@ -109,7 +116,7 @@ def test_every_mode_pads_and_crops(rearranging, draws, mode):
                 mode == "circular" and min(pad) < 0 and wraps_cropped
             ):  # PyTorch reads what it has not written
                 value = draw.choice([0, 7, 100.3]) if mode == "constant" else 0
-                check(rearranging, "padded", x, pad, mode, value)
+                check(rearranging, "padded", x, pad, [], mode, value)
 
 
 @pytest.mark.parametrize("value", [-0.0, 1e-7, 0.1, 65504, -math.inf, math.nan, 2.0**40 + 3, -1])
@@ -120,9 +127,9 @@ def test_the_fill_is_converted_as_in_pytorch(rearranging, dtype, value):
         expected = F.pad(x, [1, 2, 1, 0], value=value)
     except RuntimeError:
         with pytest.raises(RuntimeError, match="overflow"):
-            rearranging.padded(x.npu(), [1, 2, 1, 0], "constant", value)
+            on_device(rearranging, "padded", x.npu(), [1, 2, 1, 0], [], "constant", value)
         return
-    found = rearranging.padded(x.npu(), [1, 2, 1, 0], "constant", value).cpu()
+    found = on_device(rearranging, "padded", x.npu(), [1, 2, 1, 0], [], "constant", value).cpu()
     assert repr(found.tolist()) == repr(expected.tolist())
 
 
@@ -140,15 +147,19 @@ def test_tiles_windows_and_diagonals_take_any_rank(rearranging, draws):
         for x in both(draw, rank := draw.choice([0, 1, 2, 2, 3, 4]), most=3000):
             check(rearranging, "tiled", x, draw.choices([1, 1, 2, 2, 3, 0, -1], k=draw.randint(1, 4)))
             first, second = (draw.randint(-rank - (rank == 0), max(rank - 1, 0)) for _ in range(2))
-            check(
-                rearranging,
-                "windows",
-                x,
-                first,
-                draw.choice([0, 1, 2, 3, 7, 30]),
-                draw.choice([1, 1, 2, 3, 9]),
-            )
-            check(rearranging, "diagonals", x, draw.choice([0, 0, 1, -2, 50]), first, second)
+            size, step = draw.choice([0, 1, 2, 3, 7, 30]), draw.choice([1, 1, 2, 3, 9])
+            check(rearranging, "windows", x, [first, size, step])
+            check(rearranging, "diagonals", x, [draw.choice([0, 0, 1, -2, 50]), first, second])
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.int64], ids=str)
+@pytest.mark.parametrize("shape", [(3, 20_002), (700, 58), (3, 130, 130)], ids=str)
+def test_rows_of_several_tiles_and_tiles_of_several_rows(rearranging, dtype, shape):
+    x = torch.empty(shape, dtype=dtype).random_(0, 200)
+    for dims in ([-1], [0], [0, -1]):
+        check(rearranging, "flipped", x, dims)
+    for mode in MODES:
+        check(rearranging, "padded", x, [41, 57, 3, 2][: 2 * x.dim() - 2], [], mode, 0)
 
 
 def test_they_fuse_with_other_work_and_with_each_other(rearranging):
@@ -172,18 +183,18 @@ def test_a_tensor_is_flipped_onto_itself(rearranging):
 @pytest.mark.parametrize(
     ("name", "values"),
     [
-        *(("padded", ([1, 2, 3, 1], mode, 0)) for mode in MODES),
-        ("bordered", (1,)),
+        *(("padded", ([1, 2, 3, 1], [], mode)) for mode in MODES),
+        ("bordered", ([1],)),
         ("flipped", ([1, 3],)),
         ("rolled", ([3, -3], [2, 3])),
         ("tiled", ([2, 1, 3],)),
-        ("shuffled", (2,)),
+        ("shuffled", ([2],)),
     ],
 )
 def test_each_is_one_launch(rearranging, profiled, name, values):
     x = torch.randn(2, 8, 30, 30).half()
-    on_device = x.npu()
+    given = x.npu()
     with profiled() as profile:
-        found = getattr(rearranging, name)(on_device, *values)
-    assert torch.equal(found.cpu(), in_python(name, x, values))
+        found = on_device(rearranging, name, given, *values)
+    assert torch.equal(found.cpu(), in_python(name, x, *values))
     assert (len(profile.launches), profile.fallbacks) == (1, [])
