@@ -295,10 +295,11 @@ RemapShape::RemapShape(const std::vector<RemappedDim>& given, int64_t givenBytes
 
     // Gather is no quicker for halves than for words, so those that are only reversed go in pairs.
     IndexRun& first = dims[0].runs[0];
-    const auto isWords = [](const RemappedDim& dim) { return (dim.sourceStride | dim.targetStride) % kLaneBytes == 0; };
+    const auto isWords = [](const RemappedDim& dim) {
+        return (dim.sourceStride | dim.targetStride) % kLaneBytes == 0;
+    };
     swapsHalves = elementBytes == 2 && dims[0].runs.size() == 1 && first.step == -1 && first.Last() == 0 &&
-                  first.length % 2 == 0 &&
-                  std::all_of(dims.begin() + 1, dims.end(), isWords);
+                  first.length % 2 == 0 && std::all_of(dims.begin() + 1, dims.end(), isWords);
     if (swapsHalves) {
         first = {first.length / 2, first.length / 2 - 1, -1};
         dims[0].sourceStride = dims[0].targetStride = elementBytes = kLaneBytes;

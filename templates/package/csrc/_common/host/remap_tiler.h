@@ -39,7 +39,7 @@ struct RemapShape {
     std::vector<RemappedDim> dims;
     int64_t elementBytes = 1;
     bool swapsHalves = false;  // an element is a pair of those that are flipped
-    uint64_t fill;  // eight bytes of filled elements
+    uint64_t fill;             // eight bytes of filled elements
 };
 
 // Of at most kRemapRank dimensions, whose indices are below 2^31.

@@ -161,7 +161,7 @@ private:
         CopyPieces<Direction::kIn>(in[kBlockBytes + place], source, isOneRun ? 1 : slabs,
                                    isOneRun ? span : slab.span, stride, slab.pitch, header_.bypassesL2);
         inQueue_.EnQue(in);
-        const bool isInOrder = header_.cut == 0 && run.step == 1 && !header_.swapsHalves;
+        const bool isInOrder = header_.cut == 0 && run.step == 1 && header_.elementBytes > 1;
         if (!hasOffsets_ && !isInOrder) {
             RemapOffsets(header_, offsets_, scratch_).Build(dims_, run);
             hasOffsets_ = true;
@@ -173,7 +173,7 @@ private:
         VectorBarrier();
         const auto offsets = As<uint32_t>(offsets_);
         if (isInOrder) {
-            AscendC::Adds(As<int16_t>(out), As<int16_t>(in[kBlockBytes]), int16_t{0}, CeilDiv(bytes, 2));
+            AscendC::Adds(As<int16_t>(out), As<int16_t>(in[kBlockBytes]), int16_t{0}, bytes / 2);
         } else if (header_.elementBytes == sizeof(float)) {
             AscendC::Gather(As<float>(out), As<float>(in), offsets, place - missing, bytes / sizeof(float));
             if (header_.swapsHalves) {
