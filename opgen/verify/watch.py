@@ -76,8 +76,13 @@ def _elements_to_come(name: str, op: Any, args: tuple[Any, ...], kwargs: dict[st
         return float(math.prod(args[1]))
     if name == "repeat":
         return float(args[0].numel() * math.prod(args[1]))
-    if name == "constant_pad_nd":
+    if name == "constant_pad_nd" or (name.startswith("replication_pad") and len(args) == 2):
         return float(args[0].numel() + max(args[1], default=0))
+    if name == "diag_embed" and args[0].dim():
+        side = args[0].size(-1) + abs(args[1] if args[1:] else 0)
+        return float(math.prod(args[0].shape[:-1]) * side**2)
+    if name == "im2col":
+        return float((args[0].numel() + math.prod(args[3])) * math.prod(args[1]))
     if name in ("linspace", "logspace"):
         return float(args[2])
     if name == "arange":
