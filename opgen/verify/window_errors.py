@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 aten = torch.ops.aten
+_OVERFLOWS = (math.inf, -math.inf, math.nan)  # what some order of the terms may give
 
 
 class Errors(Protocol):
@@ -22,8 +23,14 @@ class Errors(Protocol):
 
 def _in_sequence(noise: Errors, total: Tensor, magnitudes: Tensor, terms: float, scale: float = 1) -> Tensor:
     """PyTorch adds a window's terms one by one. `scale` times the magnitudes are those of the terms added."""
-    overflows = (magnitudes * scale).isinf() & total.isfinite() & (noise.order == 3)
-    return torch.where(overflows, math.inf, noise.shaken(total, magnitudes, 1 + terms / 4))
+    moved = noise.shaken(total, magnitudes, 1 + terms / 4)
+    overflows = magnitudes * scale > torch.finfo(total.dtype).max
+    return torch.where(overflows, _OVERFLOWS[noise.order - 1], moved) if noise.order else moved
+
+
+def _sizes(value: Tensor) -> Tensor:
+    """Of the finite elements, in a dtype in which their sums do not overflow."""
+    return value.nan_to_num(0, 0, 0).abs().double()
 
 
 def _most_terms(inputs: Sequence[int], outputs: Sequence[int]) -> int:
@@ -38,17 +45,23 @@ def _mean_of_windows(op: Any, dims: int, noise: Errors, x: Tensor, *rest: Any) -
         terms = _most_terms(x.shape[-dims:], total.shape[-dims:])
     else:
         terms = math.prod((list(numbers[0]) * dims)[:dims])
-    return _in_sequence(noise, total, op(x.abs(), *rest), terms, scale=terms)
+    return _in_sequence(
+        noise,
+        total,
+        op(_sizes(x), *(_sizes(v) if torch.is_tensor(v) else v for v in rest)),
+        terms,
+        scale=terms,
+    )
 
 
 def _convolution(noise: Errors, x: Tensor, weight: Tensor, bias: Tensor | None, *rest: Any) -> Tensor:
-    magnitudes = aten.convolution(x.abs(), weight.abs(), bias if bias is None else bias.abs(), *rest)
+    magnitudes = aten.convolution(_sizes(x), _sizes(weight), bias if bias is None else _sizes(bias), *rest)
     return _in_sequence(noise, aten.convolution(x, weight, bias, *rest), magnitudes, weight[0].numel() + 1)
 
 
 def _convolution_backward(noise: Errors, grad: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> list[Tensor]:
     totals = aten.convolution_backward(grad, x, weight, *rest)
-    magnitudes = aten.convolution_backward(grad.abs(), x.abs(), weight.abs(), *rest)
+    magnitudes = aten.convolution_backward(_sizes(grad), _sizes(x), _sizes(weight), *rest)
     by_tree = 2 * math.log2(grad.numel() // len(weight) + 1)
     terms = weight.numel() / x.size(1), by_tree, by_tree
     return [
@@ -108,7 +121,9 @@ def _moved_grid(noise: Errors, grid: Tensor) -> Tensor:
 
 def _sampled(op: Any, noise: Errors, x: Tensor, grid: Tensor, *modes: Any) -> Tensor:
     moved = _moved_grid(noise, grid)
-    return _in_sequence(noise, op(x, moved, *modes), op(x.abs(), moved, *modes), 2 ** grid.size(-1))
+    return _in_sequence(
+        noise, op(x, moved, *modes), op(_sizes(x), moved.double(), *modes), 2 ** grid.size(-1)
+    )
 
 
 def _sampled_backward(

@@ -151,6 +151,7 @@ protected:
     // What a tap outside the source picks.
     __aicore__ inline void SetNeutral(float value) const
     {
+        VectorBarrier();
         AscendC::Duplicate(sums_[neutralAt_], value, kBlockBytes / kLaneBytes);
     }
 
