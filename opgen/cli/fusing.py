@@ -21,14 +21,14 @@ from opgen.spec.settings import Settings
 from opgen.toolchain.installed import require_package
 
 if TYPE_CHECKING:
-    from opgen.fuse.survey import Finding
+    from opgen.fuse.findings import Finding
 
 
 def _findings(target: str, project: Project, soc: Soc) -> "list[Finding]":
     # Capturing needs no NPU, and loading torch_npu fails on a machine with no driver.
     os.environ.setdefault("TORCH_DEVICE_BACKEND_AUTOLOAD", "0")
     from opgen.fuse.capture import capture
-    from opgen.fuse.survey import findings
+    from opgen.fuse.findings import findings
     from opgen.project.compile import plan_project
     from opgen.runtime.fusing import graphs_in
     from opgen.runtime.graph_terms import quiet_refusals

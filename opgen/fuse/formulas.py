@@ -11,7 +11,7 @@ from torch import fx
 from opgen.fuse.naming import unused, variable_name
 from opgen.fuse.regions import Kind, Region, is_weight
 from opgen.importers.expressions import Expression, FormulaWriter, expression
-from opgen.importers.spelling import callee, template, without_defaults
+from opgen.importers.spelling import OPERATORS, callee, template, without_defaults
 from opgen.project.scaffold import NewOperator
 from opgen.runtime.graph_terms import name_of, value_of
 
@@ -19,6 +19,7 @@ _DIMENSIONS = ("H", "D", "W", "K", "M", "N")
 _TAKE_SIZES = ("getitem", "narrow", "split", "layer_norm", "rms_norm")
 _LARGEST_TESTED = 2**20  # elements of an example that `opgen test` repeats
 _LARGEST_EPS = 1e-2
+_WITHOUT_WRITING = {getattr(operator, f"i{each.__name__}".rstrip("_"), each): each for each in OPERATORS}
 
 
 def _dtype_name(value: torch.Tensor) -> str:
@@ -79,7 +80,7 @@ class Speller:
         lengths = {n for node in region.nodes for n in self._sizes_in(node) if n not in self.dimensions}
         self.halved = {2 * n for n in lengths if 2 * n in self.dimensions}
         self._has_names = False
-        self.has_sizes = False  # it spells out a size, which only the example's widths are sure to fit
+        self._has_sizes = False  # it spells out a size, which only the example's widths are sure to fit
         for node in region.nodes:
             self.values[node] = self._spelt(node)
 
@@ -99,7 +100,7 @@ class Speller:
 
     @property
     def _names_its_widths(self) -> bool:
-        return not self.has_sizes or self._has_names
+        return not self._has_sizes or self._has_names
 
     def _size(self, size: int) -> str | None:
         if size in self.dimensions:
@@ -123,9 +124,7 @@ class Speller:
             return self._cast(node, self.values[first])
         if name in ("view", "reshape"):
             before, after = value_of(first).shape, value_of(node).shape
-            self.has_sizes |= len([size for size in after if size > 1]) > len(
-                [size for size in before if size > 1]
-            )
+            self._has_sizes |= sum(size > 1 for size in after) > sum(size > 1 for size in before)
             if method := _reshaping(before, after):
                 return expression("{0}" + method, self.values[first])
         return self._call(node)
@@ -142,17 +141,13 @@ class Speller:
             elif is_size and value in sizes and (text := self._size(value)):
                 meaning, self._has_names = expression(text), True
             else:
-                self.has_sizes |= is_size and value in sizes
+                self._has_sizes |= is_size and value in sizes
                 return value
             keep_alive.append(proxy := fx.Proxy(node))
             meanings[id(proxy)] = meaning
             return proxy
 
-        target = node.target
-        if getattr(target, "__module__", "") == "_operator" and name_of(node).startswith("i"):
-            target = getattr(operator, name_of(node)[1:], None) or getattr(
-                operator, name_of(node)[1:] + "_", target
-            )
+        target = _WITHOUT_WRITING.get(node.target, node.target)
         named = {key: value for key, value in node.kwargs.items() if key != "inplace"}
         args = [
             fx.node.map_aggregate(
@@ -211,6 +206,7 @@ class Speller:
         arguments += [f"float {each}={value!r}" for each, value in self.numbers.items()]
         returns = f"({', '.join(['Tensor'] * len(results))})" if results[1:] else "Tensor"
         example, (dtypes, own_dtypes) = next(iter(self.tensors.values())), self._dtypes()
+        is_testable = example.dim() > 0 and 0 < example.numel() <= _LARGEST_TESTED
         return NewOperator(
             name,
             compute=_unpacked(writer.formula(result, {}), lengths),
@@ -218,7 +214,6 @@ class Speller:
             dtypes=dtypes,
             own_dtypes=own_dtypes,
             shapes=self._shapes(),
-            test_shapes=(tuple(example.shape),)
-            * (0 < example.numel() <= _LARGEST_TESTED and example.dim() > 0),
+            test_shapes=(tuple(example.shape),) if is_testable else (),
             doc=doc,
         )

@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from torch import fx
 
+from opgen.runtime.bare_names import tensors_in
 from opgen.runtime.graph_terms import GraphTerms, is_assertion, name_of, value_of
 from opgen.runtime.terms import CAST, LEAF, reachable
 
@@ -42,10 +43,20 @@ def is_weight(node: fx.Node) -> bool:
     return node.op == "placeholder" and any(word in node.name for word in ("_parameters_", "_buffers_"))
 
 
+def _is_static(node: fx.Node) -> bool:
+    """Not a number that a tensor holds, nor a tensor whose shape depends on values."""
+    tensors = tensors_in(value_of(node))
+    return bool(tensors) and all(type(size) is int for each in tensors for size in each.shape)
+
+
 def kind_of(node: fx.Node, graph: GraphTerms) -> Kind | None:
     """None for what is left to torch_npu: products, lookups in weights, and what has the example's sizes
     written into it, as `arange` and `expand` do."""
-    if node not in graph.term or not node.all_input_nodes:
+    if (
+        node not in graph.term
+        or not node.all_input_nodes
+        or not all(map(_is_static, (node, *node.all_input_nodes)))
+    ):
         return None
     own, sources = graph.terms_of(node), graph.input_terms(node)
     steps = {term.op for term in reachable(own, sources)}

@@ -9,7 +9,7 @@ from torch import nn
 from opgen.chips import find_soc
 from opgen.emit.formulas import formula_of
 from opgen.fuse.capture import graph_of
-from opgen.fuse.survey import findings
+from opgen.fuse.findings import findings
 from opgen.runtime.fusing import graphs_in
 from opgen.runtime.graph_terms import quiet_refusals
 
@@ -137,6 +137,11 @@ def test_a_spec_computes_the_function_at_other_sizes(function, shapes, dtype):
     for ours, theirs in zip(results, expected, strict=True):
         assert theirs.any()
         torch.testing.assert_close(ours.reshape(theirs.shape), theirs, rtol=0, atol=0)
+
+
+def test_shapes_that_depend_on_values_are_left_alone():
+    found = survey(lambda x, y: (x[x.exp() > 2] * 2).sin() * y.item() + 1, torch.randn(4, 8), torch.ones(()))
+    assert [each.spec.formula for each in found.values()] == ["x.exp() > 2"]
 
 
 def test_a_region_ends_at_products_effects_and_what_no_formula_says():
