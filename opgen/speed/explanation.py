@@ -20,6 +20,7 @@ from opgen.speed.step_samples import complete_steps
 from opgen.speed.ub_map import Record, ub_parts
 from opgen.speed.values import check_room, in_domain, is_large, make_call
 from opgen.speed.workbench import Workbench
+from opgen.verify.flat_specs import list_of
 
 _KEY_IN_LAUNCH = re.compile(r"<\s*(\w+)")
 _KEY_IN_HEADER = re.compile(r"\b(k\w+) = (\d+);")
@@ -148,7 +149,7 @@ def _values(sample: Sample) -> Mapping[str, Any]:
             return f"rows of {sample.tables[name]}"
         return "normal" if sample.dtypes[name].is_floating_point else "uniform"
 
-    return {name: described(name) for name in sample.shapes}
+    return {list_of(name): described(name) for name in sample.shapes}
 
 
 def explain_call(bench: Workbench, op: str, request: CallRequest, computes: bool = False) -> Record:

@@ -27,6 +27,11 @@ def item_name(name: str, at: int) -> str:
     return f"{name}__{at}"
 
 
+def list_of(name: str) -> str:
+    """The list that it is an item of, or else itself."""
+    return found[1] if (found := _ITEM.fullmatch(name)) else name
+
+
 def _items(schema: Schema, names: Iterable[str]) -> dict[str, list[str]]:
     """By list: as many items as are among the names."""
     counts = Counter(found[1] for name in names if (found := _ITEM.fullmatch(name)))

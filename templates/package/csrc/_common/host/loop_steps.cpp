@@ -101,15 +101,21 @@ bool RunInOneKernel(Composite& call, const Part& whole, planes::Prepare prepare,
     const auto isOnHost = [](const c10::IValue& value) {
         return value.isTensor() && value.toTensor().is_cpu();
     };
-    if (turns < 1 || call.IsRecorded() || call.IsMeta() ||
-        std::any_of(arguments.begin(), arguments.end(), isOnHost)) {
+    if (call.IsRecorded() || call.IsMeta() || std::any_of(arguments.begin(), arguments.end(), isOnHost)) {
         return false;
     }
     TorchCall own(whole.schema, arguments, true);
     own.ChooseDevice(c10::DeviceType::PrivateUse1);
-    whole.op.infer(own);
     PlaneTensors tensors(own, turns);
-    const Launch* launch = prepare(tensors);
+    const Launch* launch = nullptr;
+    try {
+        whole.op.infer(own);
+        launch = prepare(tensors);
+    } catch (const c10::Error&) {
+        if (turns > 0) {  // otherwise the fault may be in a body that does not run, and the parts decide
+            throw;
+        }
+    }
     if (launch == nullptr) {
         return false;
     }
