@@ -44,6 +44,10 @@ STEPS = [
     "(lambda p: p[..., :-2] - 2 * p[..., 1:-1] + p[..., 2:] * h)(F.pad(h, ({n}, 2 - {n}), value=0.5))",
     "(lambda p: p[: h.size(0)] + 2 * p[1:])(torch.cat((h[:1] * 3, h)).tanh())",
     "F.pad(h, (1, 2))[..., {n} :]",
+    "h.flip(-1) * h.roll({n}, -1)",
+    "F.pad(h, (2, {n}), 'replicate').unfold(-1, 2, 1).sum(-1)",
+    "h.tile(2)[..., {n} :]",
+    "h - h.diagonal(0, -2, -1).mean()",
 ]
 
 
