@@ -82,7 +82,8 @@ def test_pytorchs_own_samples(name, exhaustive, monkeypatch):
         texts += [f"{key}={_spelt(value, tensors)}" for key, value in sample.kwargs.items()]
         text, has_indices = (
             f"F.{name}({', '.join(texts)})",
-            sample.kwargs.get("return_indices") or any(each is True for each in sample.args),
+            sample.kwargs.get("return_indices")
+            or ("max" in name and any(each is True for each in sample.args)),
         )
         schema = (
             f"op(Tensor {', Tensor '.join(tensors)}) -> {'(Tensor, Tensor)' if has_indices else 'Tensor'}"

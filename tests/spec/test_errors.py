@@ -102,7 +102,7 @@ FAULTS = [
     (text(compute=">\n  x +\n  sqr(y)"), "5:3", "unknown function 'sqr'", "'sqrt'"),
     (text(compute="x" + " + x" * 1500), "3:10", "deeper than the limit of 1000", "name some"),
     (text(compute="x + y.nonzero()"), "3:16", "no tiling policy can schedule 'nonzero'", "where(mask"),
-    (text(compute="F.conv1d(x, y)"), "3:12", "work for the cube cores", "groups=channels"),
+    (text(compute="F.conv1d(x, y)"), "3:10", "work for the cube cores", "groups=channels"),
     (text(compute="quantile(x, 0.5)"), "3:10", "no tiling policy can schedule", "kthvalue"),
     (text(compute="x[y > 0]"), "3:10", "depends on a tensor's values", "where(mask, x, 0)"),
     (text(compute="x[y]"), "3:10", "indices are int32 or int64, and 'dtypes' lists", "arg_dtypes"),
