@@ -12,7 +12,7 @@ COPIES = "[a + 1 for a in x]"
 
 SPLIT = [
     (LISTS, "[a * b + n for a, b in zip(x, y)]", "ForEach"),
-    (LISTS, "out = []\nfor a in x:\n  out.append(a / len(y))\nreturn out", "ForEach"),
+    (LISTS, "out, k = [], 2\nfor a in x:\n  out.append(a * k / len(y))\nreturn out", "ForEach"),
     (TOTAL, "sum(a.sum() for a in x) * n", "ForEach Stack Run"),
     (TOTAL, "t = 0\nfor a in x:\n  t += a.amax()\nreturn t", "ForEach Stack Run"),
     (LOOP, "y = x * 2\nfor _ in range(n):\n  y = y * x\nreturn y + 1", "Run Repeat Run"),

@@ -37,6 +37,16 @@ def _defines_helper(statement: ast.stmt) -> bool:
     return is_lambda or isinstance(statement, ast.FunctionDef)
 
 
+def _emptied(target: ast.expr, value: ast.expr) -> set[str]:
+    """The names that an assignment gives an empty list."""
+    match target, value:
+        case ast.Name(name), ast.List([]):
+            return {name}
+        case ast.Tuple(targets), ast.Tuple(values) if len(targets) == len(values):
+            return set[str]().union(*map(_emptied, targets, values))
+    return set()
+
+
 def _written(part: Operator) -> tuple[str, ...]:
     return tuple(argument.name for argument in part.arguments if argument.alias)
 
@@ -129,12 +139,8 @@ class Splitter:
         self.plain = self.plain | {*names} if is_plain else self.plain - {*names}
         self.ended -= {*names}
         self.empty_lists -= reads(statement).keys() | {*names}
-        if (
-            isinstance(statement, ast.Assign)
-            and isinstance(statement.value, ast.List)
-            and not statement.value.elts
-        ):
-            self.empty_lists |= {*names}
+        if isinstance(statement, ast.Assign) and not statement.targets[1:]:
+            self.empty_lists |= _emptied(statement.targets[0], statement.value)
 
     def _flush(self, also: Sequence[str] = ()) -> None:
         """Ends a step, which stores the tensors that are read later, and `also` these."""
