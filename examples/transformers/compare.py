@@ -20,16 +20,19 @@ def decode(model, prompt):
 
 
 def train(model, tokens):
+    """The loss of each step, and the gradients of the first."""
     torch.manual_seed(0)
-    optimiser = torch.optim.SGD(model.train().parameters(), lr=0.01)
-    losses = []
+    optimiser = torch.optim.SGD(model.train().parameters(), lr=0.05)
+    losses, gradients = [], []
     for _ in range(STEPS):
         loss = model(tokens, labels=tokens, use_cache=False).loss
         optimiser.zero_grad()
         loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        gradients = gradients or [each.grad.to("cpu", copy=True) for each in model.parameters()]
         optimiser.step()
         losses.append(loss.item())
-    return losses
+    return losses, gradients
 
 
 def main(name):
@@ -46,9 +49,13 @@ def main(name):
     print(name, "tokens", decoded[0][-NEW_TOKENS:])
     assert decoded == decode(plain, tokens)
 
-    losses = train(fused, tokens.npu())
+    (losses, gradients), (expected_losses, expected_gradients) = (
+        train(fused, tokens.npu()),
+        train(plain, tokens),
+    )
     print(name, "losses", *(f"{loss:.5f}" for loss in losses))
-    torch.testing.assert_close(losses, train(plain, tokens), rtol=1e-4, atol=0)
+    torch.testing.assert_close(losses, expected_losses, rtol=1e-4, atol=0)
+    torch.testing.assert_close(gradients, expected_gradients, rtol=1e-3, atol=1e-5)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def findings(modules: Sequence[fx.GraphModule], soc: Soc, known: Sequence[Planne
     candidates = [
         Candidate(each.kernels[0], spec_patterns(each.operator.spec), is_new=False)
         for each in known
-        if not each.operator.composite
+        if not (each.operator.composite or each.operator.given_bits)
     ]
     kinds, steps = dict[fx.Node, Kind](), dict[fx.Node, Kernel]()
     for module in modules:
