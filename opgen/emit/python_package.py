@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from opgen.emit.formulas import formulas_module
 from opgen.emit.routes import routing_module
@@ -88,6 +89,11 @@ def _wrapper(spec: Spec, inplace: bool) -> _Wrapper:
     )
 
 
+def _shipped(module: Path) -> str:
+    """A user's type checker follows the stubs into it, with settings that are not ours."""
+    return f"# mypy: ignore-errors\n{module.read_text('utf-8')}"
+
+
 def python_package(
     specs: Sequence[Spec], package: str, has_handwritten: bool = False, random: Collection[str] = ()
 ) -> dict[str, str]:
@@ -106,7 +112,7 @@ def python_package(
         f"{package}/_formulas.py": formulas_module(
             [spec for spec in specs if spec.name not in random and not spec.schema.has_tensor_lists]
         ),
-        **{f"{package}/_runtime/{path.name}": path.read_text("utf-8") for path in RUNTIME.glob("*.py")},
+        **{f"{package}/_runtime/{path.name}": _shipped(path) for path in RUNTIME.glob("*.py")},
         f"{package}/_compiling.py": fill("python/_compiling.py.j2", holes),
         f"{package}/py.typed": "",
         **routing_module(specs, package),

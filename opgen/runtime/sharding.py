@@ -155,7 +155,7 @@ class _Sharding:
     def _sharded_dim(tensor: Tensor, at: int) -> int | None:
         if not isinstance(tensor, DTensor) or type(tensor.placements[at]) is not Shard:
             return None
-        return range(-tensor.dim(), 0)[tensor.placements[at].dim]
+        return range(-tensor.dim(), 0)[int(tensor.placements[at].dim)]
 
     def _of_argument(self, name: str) -> list[Placement]:
         return [axis.dims.get(name) if axis else None for axis in self.axes]
