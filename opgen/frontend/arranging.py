@@ -11,7 +11,7 @@ from opgen.frontend.iteration import all_items, is_sequence, iterate
 from opgen.frontend.objects import IntegerList, as_number, as_tensor, is_tensor, peek
 from opgen.ir import graph
 from opgen.ir.graph import FIRST_SLOT, Node, Role
-from opgen.ir.slots import ShapeOp
+from opgen.ir.slots import Operand, ShapeOp
 
 MAX_NUMBERS = 64
 
@@ -56,7 +56,7 @@ def _paired(context: Context, name: str, *lists: object) -> IntegerList:
 def _remapped(
     context: Context, name: str, value: object, lists: tuple[object, ...], *numbers: object
 ) -> Node:
-    operands = *(views.list_slot(context, each) for each in lists), *map(as_number, numbers)
+    operands: list[Operand] = [*(views.list_slot(context, each) for each in lists), *map(as_number, numbers)]
     return as_tensor(views.view(context, ShapeOp(name), as_tensor(value), *operands))
 
 
