@@ -199,8 +199,6 @@ class Watch(AtenMode):
                 raise RuntimeError("repeats can not be negative, or above output_size")
         elif name == "multi_margin_loss" and not args[0].numel():  # PyTorch leaves its result unwritten
             return op(*args).fill_(0 if args[5:] == (2,) else math.nan)
-        elif name == "native_group_norm_backward" and not args[0].numel():  # no NaN of an empty mean counts
-            return tuple(each if each is None else each.zero_() for each in op(*args))
         elif name == "lcm" and _is_integer(torch.result_type(*args)):
             return _lcm(op, *args)
         if name in SORTS:

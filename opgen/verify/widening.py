@@ -95,12 +95,28 @@ def _gelu(input: Tensor, approximate: str = "none") -> Tensor:
     return torch.where(in_tail, x * torch.erfc(-x / math.sqrt(2)) / 2, result)
 
 
+def _group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Any = None,
+    bias: Any = None,
+    eps: float = 1e-5,
+    *_: Any,
+    **__: Any,
+) -> Tensor:
+    """Of no elements, PyTorch's gradient of the weight takes in the NaN of an empty mean."""
+    if input.numel():
+        return torch.group_norm(input, num_groups, weight, bias, eps)
+    return input + sum(each.sum() for each in (weight, bias) if each is not None)
+
+
 # Left to themselves, the first two would take their defaults from the wide dtype.
 _WIDE_FORMS: dict[str, Function] = {
     "nan_to_num": _nan_to_num,
     "nan_to_num_": lambda input, *rest, **named: input.copy_(_nan_to_num(input, *rest, **named)),
     "rms_norm": _rms_norm,
     "gelu": _gelu,
+    "group_norm": _group_norm,
 }
 
 
