@@ -133,6 +133,19 @@ def _values_read(backward: Operator) -> list[int]:
     return [at for at in range(len(backward.spec.schema.arguments)) if at in read]
 
 
+def _independent(operator: Operator) -> list[tuple[int, int]]:
+    """Of several results, each with the tensor arguments that it is not computed from on any path."""
+    if operator.result_count < 2 or operator.spec.custom or operator.spec.gradients:
+        return []
+    pairs = []
+    for at in range(operator.result_count):
+        results = [branch.results[at] for branch in operator.branches if branch.results]
+        nodes = in_dependency_order(results, lambda node: node.operands)
+        read = {operator.slots.owner(node.detail) for node in nodes if node.role is Role.TENSOR}
+        pairs += [(at, n) for n, each in enumerate(operator.arguments) if each.is_tensor and n not in read]
+    return pairs
+
+
 def _launcher(operator: Operator, stages: StageLists | None) -> tuple[str, str]:
     """Its header, and its function."""
     if operator.has_stages and not operator.is_backward:
@@ -209,6 +222,9 @@ def torch_file(
         gradient |= {
             "name": backward_name(operator),
             "overloads": backward_overloads(backward),
+            "independent": [
+                f"{{{result}, {forward['names'].arguments[at]}}}" for result, at in _independent(operator)
+            ],
             "values_read": [forward["names"].arguments[at] for at in read],
         }
     holes = {

@@ -8,6 +8,7 @@ from typing import Any
 
 from torch import Tensor, fx
 
+from .bare_names import tensors_in
 from .graph_terms import GraphTerms, Stretch, is_assertion, name_of, value_of
 from .terms import LEAF, Term, reachable
 
@@ -24,7 +25,7 @@ class Cut:
 def _between(
     graph: GraphTerms, roots: list[fx.Node], inputs: set[fx.Node], ends: set[Term]
 ) -> set[fx.Node] | None:
-    """None if another operator has taken one of them."""
+    """None if another operator has taken one, or a step reads a duplicate of an input in its place."""
     steps = ends | {term.core for term in reachable((graph.term[root] for root in roots), ends)}
 
     def is_step(term: Term) -> bool:
@@ -34,18 +35,17 @@ def _between(
     found, pending = set[fx.Node](), list(roots)
     while pending:
         node = pending.pop()
-        if node in found or node in inputs or node not in graph.term:
+        if node in found or node in inputs or not tensors_in(value_of(node)):
             continue
-        term = graph.term[node]
-        if graph.stretch[node] is not graph.stretch[roots[0]] or not (
-            isinstance(term, list) or is_step(term)
-        ):
-            continue
-        if node not in graph.fused:
-            found.add(node)
-            pending += node.all_input_nodes
-        elif term.core not in ends:
+        term = graph.term_in(node, graph.stretch[roots[0]])
+        if not isinstance(term, list) and not is_step(term):
+            continue  # only its shape or its dtype is read
+        if graph.term.get(node) is not term or node in graph.fused:
             return None
+        if not isinstance(term, list) and term.core in ends and not graph.only_converts(node):
+            return None
+        found.add(node)
+        pending += node.all_input_nodes
     return found
 
 
@@ -66,6 +66,25 @@ def _differentiated(results: list[Term]) -> set[Term]:
             found.add(term)
             pending += term.inputs
     return {term.core for term in found}
+
+
+def _is_exposed(graph: GraphTerms, node: fx.Node) -> bool:
+    """Whether code outside the graph, or a hook, can get hold of this very tensor."""
+    same = (user for user in node.users if graph.term.get(user) is graph.term[node])
+    is_seen = any(user.op == "output" or user in graph.effects for user in node.users)
+    return is_seen or any(_is_exposed(graph, user) for user in same)
+
+
+def _autograd_would_notice(graph: GraphTerms, roots: list[fx.Node], inputs: set[fx.Node], cut: Cut) -> bool:
+    # It keeps the operator's inputs, where the model's steps may have kept none, or a copy.
+    loses_an_input = any(graph.is_written_after(node, cut.place) for node in inputs) or any(
+        name_of(node) == "clone" and node.args[0] in inputs for node in cut.nodes
+    )
+    # The gradient of a result lacks what flows into it from another result.
+    feeding = (root for root in roots if any(user in cut.nodes for user in root.users))
+    return loses_an_input or any(
+        graph.term[root].requires_grad and _is_exposed(graph, root) for root in feeding
+    )
 
 
 def cut_out(
@@ -89,11 +108,9 @@ def cut_out(
         return None
 
     reached = _differentiated([graph.term[root] for root in roots])
-    # Autograd keeps the operator's inputs, where the model's own steps may have kept none.
-    if reached and any(graph.is_written_after(node, place) for node in inputs):
-        return None
     detached = [node for node, term in tensors.items() if term.requires_grad and term.core not in reached]
     if reached:
         floats = (root for root in roots if graph.term[root].dtype.is_floating_point)
         detached += [root for root in floats if not graph.term[root].requires_grad]
-    return Cut(sorted(gone), place, bool(reached), detached)
+    cut = Cut(sorted(gone), place, bool(reached), detached)
+    return None if reached and _autograd_would_notice(graph, roots, inputs, cut) else cut

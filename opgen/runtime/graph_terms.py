@@ -126,6 +126,7 @@ class GraphTerms:
         self.by_core: dict[Term, list[fx.Node]] = defaultdict(list)
         self.overwriter: dict[fx.Node, fx.Node] = {}  # its only user, whose write is taken for a new value
         self.writers: dict[int, fx.Node] = {}  # by storage, the last node that may write it
+        self.effects: set[fx.Node] = set()
         self.fused: set[fx.Node] = set()
         self._carried: dict[tuple[fx.Node, int], Any] = {}
         self._now = Stretch(0, torch.is_grad_enabled())
@@ -157,6 +158,10 @@ class GraphTerms:
         return [
             term for each in node.all_input_nodes for term in _listed(self.term_in(each, self.stretch[node]))
         ]
+
+    def only_converts(self, node: fx.Node) -> bool:
+        """Whether it has the values of an input, perhaps in another shape or dtype."""
+        return any(self.term[node].core is term.core for term in self.input_terms(node))
 
     def substitute(self, old: fx.Node, new: fx.Node) -> None:
         """The new node stands for the same term, but is no longer a step that a pattern can take."""
@@ -241,4 +246,5 @@ class GraphTerms:
             now = replace(now, autocasts=now.autocasts[:-1])
         for source in node.all_input_nodes[: 1 if can_run(node) and "out" not in node.kwargs else None]:
             self.writers.update(dict.fromkeys(storages(source), node))
+        self.effects.add(node)
         self._now = now

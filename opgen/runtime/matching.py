@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +17,7 @@ from torch import Tensor, fx
 from .bare_names import tensors_in
 from .cuts import Cut, cut_out
 from .formula import REFUSALS
-from .graph_terms import GraphTerms, Stretch, value_of
+from .graph_terms import GraphTerms, Stretch, name_of, value_of
 from .patterns import Binding, Pattern, bindings, combinations
 from .recording import Opaque, Recorder, Writes
 from .rounding import Comparison
@@ -88,17 +87,28 @@ class Matcher:
                 yield from self._with_other_results(results, binding, near)
 
     def _calls(self, pattern: Pattern, binding: Binding, stretch: Stretch) -> Iterator[dict[str, Any]]:
-        """An argument may be any cast or view of what the outline found. What a step reads comes first."""
-        choices = pattern.plain_choices(binding)
-        inputs = (each for own, step in binding.items() if own.op != LEAF for each in step.inputs)
-        read = {term: at for at, term in enumerate(reachable(inputs, binding.values()))}
-        read.update((core, len(read)) for core in binding.values())
+        """An argument may be any cast or view on the way from what the outline found to a step."""
+        graph, choices = self.graph, pattern.plain_choices(binding)
+        steps = [step for own, step in binding.items() if own.op != LEAF]
+        pending = [each for step in steps for node in self._steps_with(step) for each in node.all_input_nodes]
+        near: dict[fx.Node, Term] = {}
+        while pending:
+            node = pending.pop(0)
+            if node in near or not isinstance(value_of(node), (Tensor, tuple, list)):
+                continue
+            near[node] = term = graph.term_in(node, stretch)
+            is_own = graph.term.get(node) is term and node not in graph.fused
+            if is_own and (isinstance(term, list) or graph.only_converts(node) or term.op == "sqrt"):
+                pending += node.all_input_nodes
+
+        def adds_nothing(node: fx.Node) -> bool:
+            is_idle = any(near.get(each) is near[node] for each in node.all_input_nodes)
+            return is_idle and name_of(node) != "clone"
+
         for name, leaf in pattern.tensors.items():
-            by_term: dict[Term, fx.Node] = {}
-            for node in sorted(self.graph.by_core[binding[leaf]], key=self.graph.overwriter.__contains__):
-                by_term.setdefault(self.graph.term_in(node, stretch), node)
-            ranked = sorted(by_term, key=lambda term: (term.op == CAST, read.get(term, math.inf)))
-            choices[name] = [by_term[term] for term in ranked]
+            found = (n for n, term in near.items() if isinstance(term, Term) and term.core is binding[leaf])
+            useful = (node for node in found if not adds_nothing(node))
+            choices[name] = sorted(useful, key=lambda node: near[node].op == CAST or name_of(node) == "clone")
         return combinations(choices, _MOST_CALLS)
 
     def _run(self, pattern: Pattern, arguments: Mapping[str, Any], stretch: Stretch) -> Any:

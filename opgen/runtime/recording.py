@@ -138,11 +138,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
 
     def _input(self, value: Tensor) -> Term:
         term = self.term(value)
-        return (
-            term
-            if torch.is_grad_enabled()
-            else self.terms.make("detach", (term,), (), term.dtype, term.shape)
-        )
+        if torch.is_grad_enabled() or not term.requires_grad:
+            return term
+        return self.terms.make("detach", (term,), (), term.dtype, term.shape)
 
     def _term_of(self, name: str, arguments: dict[str, Any], result: Tensor, position: int | None) -> Term:
         tensors = tensors_in(arguments)

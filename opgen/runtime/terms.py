@@ -111,8 +111,6 @@ def _is_idle(op: str, inputs: tuple[Term, ...], literals: tuple[Any, ...]) -> bo
     """Of a step that keeps the dtype and the shape."""
     if op == "permute":
         return list(literals) == sorted(literals)
-    if op == "detach":
-        return not inputs[0].requires_grad
     if op == "mul":
         return literals == (INPUT, 1)
     if op == "add":  # a float's -0.0 would lose its sign

@@ -10,6 +10,7 @@ from functorch.compile import make_boxed_func
 from torch import nn
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.autograd import forward_ad
 from torch.utils._pytree import tree_leaves
 
 FUSED = ["rms_norm", "add_rms_norm", "silu_mul", "swiglu", "layer_norm", "bias_gelu", "softmax"]
@@ -233,6 +234,55 @@ def test_what_had_no_gradient_gets_none(package):
     assert check(package, function, tensors) == ["add_rms_norm", "silu_mul"]
     results = torch.compile(function, backend=package.backend)(*(each.npu() for each in tensors))
     assert [each.requires_grad for each in results] == [True, False, True]
+
+
+def test_the_gradient_at_a_result_that_feeds_another(package):
+    def returned(x, w):
+        h = x.sin() + x
+        return llama_norm(h, w), h
+
+    def hooked(x, w):
+        normed, h = returned(x, w)
+        h.register_hook(lambda grad: grad / 2)
+        return normed + h
+
+    x, w = inputs((4, 64), (64,))
+    compiled = torch.compile(returned, backend=package.backend, options={"only": FUSED})
+    normed, h = compiled(x.npu(), w.npu())
+    found, expected = (torch.autograd.grad(y[0, 0], h)[0].cpu() for y, h in ((normed, h), returned(x, w)))
+    torch.testing.assert_close(found, expected)
+    assert check(package, hooked, [x, w]) == ["rms_norm", "rms_norm"]
+    with torch.no_grad():
+        compiled(x.npu(), w.npu())
+    assert "add_rms_norm" in replaced(package)
+
+
+def test_a_result_that_is_not_used_gives_no_gradient(package):
+    x, y, w = (each.detach().npu().requires_grad_() for each in inputs((4, 64), (4, 64), (64,)))
+    package.add_rms_norm(x, y, w)[1].sum().backward()
+    assert w.grad is None and x.grad.cpu().eq(1).all() and y.grad.cpu().eq(1).all()
+
+
+def test_an_operator_reads_the_very_tensors_that_the_model_does(package):
+    def function(x, w):
+        first, second = x.sin(), x.sin()
+        return first, second, F.silu(second) * w.clone()
+
+    x, w = (each.npu() for each in inputs((4, 64), (64,)))
+    first, second, result = torch.compile(function, backend=package.backend, options={"only": FUSED})(x, w)
+    w.detach().zero_()
+    unused, used = torch.autograd.grad(result.sum(), (first, second), allow_unused=True)
+    assert unused is None and used.cpu().any() and replaced(package) == ["silu_mul"]
+
+
+def test_detach_also_stops_a_tangent(package):
+    x, w = (each.npu() for each in inputs((4, 64), (64,), requires_grad=False))
+    compiled = torch.compile(
+        lambda x, w: F.silu(x.detach()) * w, backend=package.backend, options={"only": FUSED}
+    )
+    with forward_ad.dual_level():
+        assert forward_ad.unpack_dual(compiled(forward_ad.make_dual(x, x), w)).tangent is None
+    assert replaced(package) == ["silu_mul"]
 
 
 def test_under_inference_mode(package):

@@ -208,12 +208,15 @@ private:
         std::vector<size_t> receivers;
         for (size_t at : gradient_->op.tensorArguments) {
             const bool reaches =
-                saved_[at].shape &&
+                saved_[at].shape && IsReached(at, grads) &&
                 (gradient_->isStaged || at::is_expandable_to(*saved_[at].shape, leader.sym_sizes()));
             wanted.push_back(reaches && task_should_compute_output(at));
             if (wanted.get(wanted.size() - 1)) {
                 receivers.push_back(at);
             }
+        }
+        if (receivers.empty()) {
+            return;
         }
         stack.emplace_back(wanted);
         if (!gradient_->isStaged) {
@@ -225,6 +228,19 @@ private:
             at::Tensor& total = totals[receivers[at]];
             total = total.defined() ? total.add(shares[at]) : shares[at];
         }
+    }
+
+    // Otherwise its gradient is None, as in PyTorch: an optimiser treats zeros differently.
+    bool IsReached(size_t argument, const variable_list& grads) const
+    {
+        const auto& pairs = gradient_->independent;
+        for (size_t result = 0; result < grads.size(); ++result) {
+            if (grads[result].defined() &&
+                std::find(pairs.begin(), pairs.end(), std::pair(result, argument)) == pairs.end()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     // For an argument whose values the gradient does not need.

@@ -5,6 +5,7 @@
 
 #include <initializer_list>
 #include <string>
+#include <utility>
 
 #include "_common/host/slots.h"
 
@@ -77,6 +78,8 @@ struct Gradient {
     std::initializer_list<int>
         valuesRead;  // the tensor arguments that it needs more than the shape and dtype of
     bool isStaged = false;
+    // Pairs of a result and a tensor argument that it is not computed from.
+    std::initializer_list<std::pair<size_t, size_t>> independent = {};
 };
 
 torch::CppFunction MetaKernel(const TorchOp& op, Variant variant = Variant::kPlain);
