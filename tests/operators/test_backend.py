@@ -251,7 +251,7 @@ def test_the_gradient_at_a_result_that_feeds_another(package):
     normed, h = compiled(x.npu(), w.npu())
     found, expected = (torch.autograd.grad(y[0, 0], h)[0].cpu() for y, h in ((normed, h), returned(x, w)))
     torch.testing.assert_close(found, expected)
-    assert check(package, hooked, [x, w]) == ["rms_norm", "rms_norm"]
+    assert check(package, hooked, [x, w]) == ["rms_norm"]
     with torch.no_grad():
         compiled(x.npu(), w.npu())
     assert "add_rms_norm" in replaced(package)
