@@ -10,10 +10,13 @@ import torch as _torch
 import torch_npu as _torch_npu  # noqa: F401
 
 from . import _library
+from ._compiling import backend as backend
+from ._compiling import fuse_graph as fuse_graph
 from ._routing import route_aten as route_aten
+from ._runtime.registration import register_rules as _register_rules
 
 _Tensor = _torch.Tensor
-_Number = _typing.Union[_builtins.bool, _builtins.int, _builtins.float]  # noqa: UP007 (Python 3.8)
+_Number = _typing.Union[_builtins.bool, _builtins.int, _builtins.float]  # noqa: UP007 (Python 3.9)
 
 _library.load()
 _ops = _torch.ops.ascend_ops
@@ -2052,3 +2055,6 @@ def xlogy(x: _Tensor, other: _Tensor | _Number, *, out: _Tensor | None = None) -
 def xlogy_(x: _Tensor, other: _Tensor | _Number) -> _Tensor:
     """xlogy(), in place."""
     return _ops.xlogy_(x, other)
+
+
+_register_rules("ascend_ops", _builtins.globals())

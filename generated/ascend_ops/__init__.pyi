@@ -6,6 +6,8 @@ import typing as _typing
 
 import torch as _torch
 
+from ._compiling import backend as backend
+from ._compiling import fuse_graph as fuse_graph
 from ._routing import route_aten as route_aten
 
 _Tensor: _typing.TypeAlias = _torch.Tensor

@@ -306,7 +306,7 @@ class _Overload:
     def _bound(self, arguments: typing.Any, values: dict[str, typing.Any]) -> dict[str, object] | None:
         """By the names of one of the package's overloads. None if that takes other types."""
         dtype = next(values[key].dtype for key in self.operands if torch.is_tensor(values[key]))
-        pairs = zip(arguments, (*self.parameters, *self.outs))  # noqa: B905 (Python 3.8)
+        pairs = zip(arguments, (*self.parameters, *self.outs))  # noqa: B905 (Python 3.9)
         found = {a.name: _as_argument(a, values[key], dtype) for a, key in pairs if key in values}
         return {name: value for name, (value,) in found.items()} if all(found.values()) else None
 

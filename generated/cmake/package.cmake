@@ -101,7 +101,7 @@ add_custom_command(TARGET _C POST_BUILD VERBATIM
     COMMAND "${CMAKE_COMMAND}" -E copy torch_version.txt "${package_dir}/torch_version.txt")
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/torch_version.txt" "${Torch_VERSION}\n")
 
-append_matches(python_files "${CMAKE_CURRENT_SOURCE_DIR}/${PACKAGE_NAME}" "*.py" "*.pyi" "py.typed")
+append_matches(python_files "${CMAKE_CURRENT_SOURCE_DIR}/${PACKAGE_NAME}" "*.py" "_runtime/*.py" "*.pyi" "py.typed")
 foreach(name IN LISTS COPIED_PYTHON_FILES)
     if(NOT name IN_LIST python_files)
         file(REMOVE "${package_dir}/${name}")

@@ -67,7 +67,7 @@ void Infer(opgen::Inference& call)
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, residualArg, weightArg}};
 const opgen::Gradient kGradient{kOp, "ascend_ops::_add_rms_norm_backward", /*overload=*/"",
-    /*valuesRead=*/{xArg, residualArg, weightArg}, /*isStaged=*/true};
+    /*valuesRead=*/{xArg, residualArg, weightArg}, /*isStaged=*/true, /*independent=*/{{1, weightArg}}};
 
 }  // namespace
 

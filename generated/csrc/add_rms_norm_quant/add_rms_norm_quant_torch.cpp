@@ -77,7 +77,7 @@ void Infer(opgen::Inference& call)
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {xArg, residualArg, weightArg}};
 const opgen::Gradient kGradient{kOp, "ascend_ops::_add_rms_norm_quant_backward", /*overload=*/"",
-    /*valuesRead=*/{xArg, residualArg, weightArg}, /*isStaged=*/true};
+    /*valuesRead=*/{xArg, residualArg, weightArg}, /*isStaged=*/true, /*independent=*/{{2, weightArg}}};
 
 }  // namespace
 

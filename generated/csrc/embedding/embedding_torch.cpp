@@ -95,11 +95,7 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({weightArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({indicesArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
-    const opgen::Number number0 =
-        opgen::Number(opgen::Number(
-        (opgen::Number(call.Size(weightArg, 0)) > opgen::Number(0))).Integer() & opgen::Number(
-        (opgen::Number(call.Size(weightArg, 1)) == opgen::Number(0))).Integer());
-    if (bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < 0)) {
+    if (((call.SymSize(weightArg, 0) > 0) && (call.SymSize(weightArg, 1) == 0)) && (call.SymOf(paddingIdxArg) < 0)) {
         call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "expected 'weight' to have shape [V, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) >= 0, "expected 'indices' to have shape [...]");
         call.Require(call.SymSize(weightArg, 0) <= 8388608, "a table of empty rows can have 2^23 of them at most");
@@ -115,7 +111,7 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage0::kStage);
         return;
     }
-    if (bool(opgen::Sym(number0)) && !(call.SymOf(paddingIdxArg) < 0)) {
+    if (((call.SymSize(weightArg, 0) > 0) && (call.SymSize(weightArg, 1) == 0)) && !(call.SymOf(paddingIdxArg) < 0)) {
         call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "expected 'weight' to have shape [V, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) >= 0, "expected 'indices' to have shape [...]");
         call.Require(call.SymSize(weightArg, 0) <= 8388608, "a table of empty rows can have 2^23 of them at most");
@@ -134,7 +130,7 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage2::kStage);
         return;
     }
-    if (!bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < 0)) {
+    if (!((call.SymSize(weightArg, 0) > 0) && (call.SymSize(weightArg, 1) == 0)) && (call.SymOf(paddingIdxArg) < 0)) {
         call.Require(opgen::Sym(call.Dim(weightArg)) == 2, "expected 'weight' to have shape [V, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) >= 0, "expected 'indices' to have shape [...]");
         call.Lookup(weightLookup, weightArg, indicesArg, 0, opgen::Indexing::kRows);
@@ -234,14 +230,27 @@ const opgen::Stage kStage{
 
 void Infer(opgen::Inference& call)
 {
-    const opgen::Number number0 =
-        opgen::Number(opgen::Number(
-        (opgen::Number(call.Size(weightArg, 0)) > opgen::Number(0))).Integer() & opgen::Number(
-        (opgen::Number(call.Size(weightArg, 1)) == opgen::Number(0))).Integer());
-    if (bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < 0)) {
+    if (((call.SymSize(weightArg, 0) > 0) && (call.SymSize(weightArg, 1) == 0)) && (call.SymOf(paddingIdxArg) < 0)) {
         call.Sublist(intList, weightArg, 1, opgen::Sym(int64_t{9223372036854775807}));
         call.List(intList2, {indicesArg, intList});
         call.Shape(givenShape, intList2);
+        call.Broadcast(broadcastShape3, {weightArg});
+        call.AddResult(call.DtypeOf(weightArg), {broadcastShape3});
+        const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(indicesArg));
+        call.Broadcast(broadcastShape4, {indicesArg});
+        call.AddResult(dtype0, {broadcastShape4});
+        if (!call.HasValues()) {
+            return;
+        }
+        call.GradientComesIn(0, gradArg);
+        call.Result(tempTensor, givenShape, 0);
+        return;
+    }
+    if (((call.SymSize(weightArg, 0) > 0) && (call.SymSize(weightArg, 1) == 0)) && !(call.SymOf(paddingIdxArg) < 0)) {
+        call.Sublist(intList, weightArg, 1, opgen::Sym(int64_t{9223372036854775807}));
+        call.List(intList2, {indicesArg, intList});
+        call.Shape(givenShape, intList2);
+        call.Unsqueeze(indicesUnsqueeze, indicesArg, -1);
         call.Broadcast(broadcastShape3, {weightArg});
         call.AddResult(call.DtypeOf(weightArg), {broadcastShape3});
         const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(indicesArg));
@@ -251,34 +260,17 @@ void Infer(opgen::Inference& call)
             return;
         }
         call.GradientComesIn(0, gradArg);
-        call.Result(tempTensor, givenShape, 0);
+        call.Broadcast(broadcastShape, {givenShape, indicesUnsqueeze});
+        call.Result(tempTensor3, broadcastShape, 0);
         return;
     }
-    if (bool(opgen::Sym(number0)) && !(call.SymOf(paddingIdxArg) < 0)) {
-        call.Sublist(intList, weightArg, 1, opgen::Sym(int64_t{9223372036854775807}));
-        call.List(intList2, {indicesArg, intList});
-        call.Shape(givenShape, intList2);
-        call.Unsqueeze(indicesUnsqueeze, indicesArg, -1);
+    if (!((call.SymSize(weightArg, 0) > 0) && (call.SymSize(weightArg, 1) == 0)) && (call.SymOf(paddingIdxArg) < 0)) {
+        call.Lookup(weightLookup, weightArg, indicesArg, 0, opgen::Indexing::kRows);
         call.Broadcast(broadcastShape3, {weightArg});
         call.AddResult(call.DtypeOf(weightArg), {broadcastShape3});
         const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(indicesArg));
         call.Broadcast(broadcastShape4, {indicesArg});
         call.AddResult(dtype2, {broadcastShape4});
-        if (!call.HasValues()) {
-            return;
-        }
-        call.GradientComesIn(0, gradArg);
-        call.Broadcast(broadcastShape, {givenShape, indicesUnsqueeze});
-        call.Result(tempTensor3, broadcastShape, 0);
-        return;
-    }
-    if (!bool(opgen::Sym(number0)) && (call.SymOf(paddingIdxArg) < 0)) {
-        call.Lookup(weightLookup, weightArg, indicesArg, 0, opgen::Indexing::kRows);
-        call.Broadcast(broadcastShape3, {weightArg});
-        call.AddResult(call.DtypeOf(weightArg), {broadcastShape3});
-        const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(indicesArg));
-        call.Broadcast(broadcastShape4, {indicesArg});
-        call.AddResult(dtype3, {broadcastShape4});
         if (!call.HasValues()) {
             return;
         }
@@ -292,9 +284,9 @@ void Infer(opgen::Inference& call)
     call.Unsqueeze(indicesUnsqueeze, indicesArg, -1);
     call.Broadcast(broadcastShape3, {weightArg});
     call.AddResult(call.DtypeOf(weightArg), {broadcastShape3});
-    const opgen::Dtype dtype4 = call.Floating(call.DtypeOf(indicesArg));
+    const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(indicesArg));
     call.Broadcast(broadcastShape4, {indicesArg});
-    call.AddResult(dtype4, {broadcastShape4});
+    call.AddResult(dtype3, {broadcastShape4});
     if (!call.HasValues()) {
         return;
     }

@@ -88,22 +88,12 @@ void Infer(opgen::Inference& call)
         call.Sublist(intList, sourceArg, 0, size0);
         call.Sublist(intList4, xArg, size0 + 1, opgen::Sym(int64_t{9223372036854775807}));
         call.Sublist(intList3, sourceArg, size0 + 1, opgen::Sym(int64_t{9223372036854775807}));
-        const opgen::Number number1 =
-            opgen::Number(opgen::Number(call.SameShape(intList, intList2)).Integer() & opgen::Number(
-            call.SameShape(intList3, intList4)).Integer());
-        const opgen::Number number2 =
-            opgen::Number(number1.Integer() & opgen::Number(
-            (opgen::Number(call.Dim(sourceArg)) == opgen::Number(call.Dim(xArg)))).Integer());
         call.List(intList6, {call.SymNumel(indexArg)});
         call.Sublist(intList5, sourceArg, size0, size0 + 1);
-        const opgen::Number number3 =
-            opgen::Number(opgen::Number(
-            (opgen::Number(call.Dim(sourceArg)) == opgen::Number(0))).Integer() & opgen::Number(
-            (opgen::Number(call.Numel(indexArg)) == opgen::Number(1))).Integer());
-        const opgen::Number number4 =
-            opgen::Number(number2.Integer() & opgen::Number(
-            (call.HaveSameSizes(intList5, intList6) || bool(opgen::Sym(number3)))).Integer());
-        call.Require(bool(opgen::Sym(number4)),
+        call.Require(((call.HaveSameSizes(intList, intList2) && call.HaveSameSizes(intList3, intList4)) &&
+            (opgen::Sym(call.Dim(sourceArg)) == opgen::Sym(call.Dim(xArg)))) &&
+            (call.HaveSameSizes(intList5, intList6) ||
+            ((opgen::Sym(call.Dim(sourceArg)) == 0) && (call.SymNumel(indexArg) == 1))),
             "the source must have the tensor's shape, with one entry for each index");
         call.Require(call.DtypeOf(sourceArg) == call.DtypeOf(xArg),
             "what is stored by index must have the tensor's dtype");
@@ -125,26 +115,18 @@ void Infer(opgen::Inference& call)
         return;
     }
     call.Require(opgen::Sym(call.Dim(indexArg)) <= 1, "the index must be a vector");
-    const opgen::Sym size5 = opgen::Remainder(call.SymOf(dimArg), opgen::Maximum(opgen::Sym(call.Dim(xArg)), 1));
-    call.Sublist(intList2, xArg, 0, size5);
-    call.Sublist(intList, sourceArg, 0, size5);
-    call.Sublist(intList4, xArg, size5 + 1, opgen::Sym(int64_t{9223372036854775807}));
-    call.Sublist(intList3, sourceArg, size5 + 1, opgen::Sym(int64_t{9223372036854775807}));
-    const opgen::Number number6 =
-        opgen::Number(opgen::Number(call.SameShape(intList, intList2)).Integer() & opgen::Number(
-        call.SameShape(intList3, intList4)).Integer());
-    const opgen::Number number7 =
-        opgen::Number(number6.Integer() & opgen::Number(
-        (opgen::Number(call.Dim(sourceArg)) == opgen::Number(call.Dim(xArg)))).Integer());
+    const opgen::Sym size1 = opgen::Remainder(call.SymOf(dimArg), opgen::Maximum(opgen::Sym(call.Dim(xArg)), 1));
+    call.Sublist(intList2, xArg, 0, size1);
+    call.Sublist(intList, sourceArg, 0, size1);
+    call.Sublist(intList4, xArg, size1 + 1, opgen::Sym(int64_t{9223372036854775807}));
+    call.Sublist(intList3, sourceArg, size1 + 1, opgen::Sym(int64_t{9223372036854775807}));
     call.List(intList6, {call.SymNumel(indexArg)});
-    call.Sublist(intList5, sourceArg, size5, size5 + 1);
-    const opgen::Number number8 =
-        opgen::Number(opgen::Number((opgen::Number(call.Dim(sourceArg)) == opgen::Number(0))).Integer() & opgen::Number(
-        (opgen::Number(call.Numel(indexArg)) == opgen::Number(1))).Integer());
-    const opgen::Number number9 =
-        opgen::Number(number7.Integer() & opgen::Number(
-        (call.HaveSameSizes(intList5, intList6) || bool(opgen::Sym(number8)))).Integer());
-    call.Require(bool(opgen::Sym(number9)), "the source must have the tensor's shape, with one entry for each index");
+    call.Sublist(intList5, sourceArg, size1, size1 + 1);
+    call.Require(((call.HaveSameSizes(intList, intList2) && call.HaveSameSizes(intList3, intList4)) &&
+        (opgen::Sym(call.Dim(sourceArg)) == opgen::Sym(call.Dim(xArg)))) &&
+        (call.HaveSameSizes(intList5, intList6) ||
+        ((opgen::Sym(call.Dim(sourceArg)) == 0) && (call.SymNumel(indexArg) == 1))),
+        "the source must have the tensor's shape, with one entry for each index");
     call.Require(call.DtypeOf(sourceArg) == call.DtypeOf(xArg), "what is stored by index must have the tensor's dtype");
     if (call.HasValues()) {
         call.Require(opgen::Fits(call.NumberOf(alphaArg), call.DtypeOf(sourceArg)),

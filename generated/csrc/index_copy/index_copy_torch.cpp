@@ -58,21 +58,13 @@ void Infer(opgen::Inference& call)
     call.Sublist(intList, sourceArg, 0, size0);
     call.Sublist(intList4, xArg, size0 + 1, opgen::Sym(int64_t{9223372036854775807}));
     call.Sublist(intList3, sourceArg, size0 + 1, opgen::Sym(int64_t{9223372036854775807}));
-    const opgen::Number number1 =
-        opgen::Number(opgen::Number(call.SameShape(intList, intList2)).Integer() & opgen::Number(
-        call.SameShape(intList3, intList4)).Integer());
-    const opgen::Number number2 =
-        opgen::Number(number1.Integer() & opgen::Number(
-        (opgen::Number(call.Dim(sourceArg)) == opgen::Number(call.Dim(xArg)))).Integer());
     call.List(intList6, {call.SymNumel(indexArg)});
     call.Sublist(intList5, sourceArg, size0, size0 + 1);
-    const opgen::Number number3 =
-        opgen::Number(opgen::Number((opgen::Number(call.Dim(sourceArg)) == opgen::Number(0))).Integer() & opgen::Number(
-        (opgen::Number(call.Numel(indexArg)) == opgen::Number(1))).Integer());
-    const opgen::Number number4 =
-        opgen::Number(number2.Integer() & opgen::Number(
-        (call.HaveSameSizes(intList5, intList6) || bool(opgen::Sym(number3)))).Integer());
-    call.Require(bool(opgen::Sym(number4)), "the source must have the tensor's shape, with one entry for each index");
+    call.Require(((call.HaveSameSizes(intList, intList2) && call.HaveSameSizes(intList3, intList4)) &&
+        (opgen::Sym(call.Dim(sourceArg)) == opgen::Sym(call.Dim(xArg)))) &&
+        (call.HaveSameSizes(intList5, intList6) ||
+        ((opgen::Sym(call.Dim(sourceArg)) == 0) && (call.SymNumel(indexArg) == 1))),
+        "the source must have the tensor's shape, with one entry for each index");
     call.Require(call.DtypeOf(sourceArg) == call.DtypeOf(xArg), "what is stored by index must have the tensor's dtype");
     call.Flatten(indexFlatten, indexArg, 0, -1);
     call.Lookup(xLookup, xArg, indexFlatten, call.SymOf(dimArg), opgen::Indexing::kRows);

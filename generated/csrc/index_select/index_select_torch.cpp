@@ -85,11 +85,8 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage0::kStage);
         return;
     }
-    const opgen::Number number0 =
-        opgen::Number(opgen::Number(
-        (opgen::Number(call.Size(xArg, call.NumberOf(dimArg).Low())) > opgen::Number(0))).Integer() & opgen::Number(
-        (opgen::Number(call.Numel(xArg)) == opgen::Number(0))).Integer());
-    if (!(opgen::Sym(call.Dim(xArg)) == 0) && bool(opgen::Sym(number0))) {
+    if (!(opgen::Sym(call.Dim(xArg)) == 0) &&
+            ((call.SymSize(xArg, call.SymOf(dimArg)) > 0) && (call.SymNumel(xArg) == 0))) {
         call.Require(opgen::Sym(call.Dim(indexArg)) <= 1, "the index of index_select must be a vector");
         call.Transpose(xTranspose, xArg, 0, call.SymOf(dimArg));
         call.Require(call.SymSize(xTranspose, 0) <= 8388608, "a table of empty rows can have 2^23 of them at most");
@@ -212,11 +209,8 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage0::kStage);
         return;
     }
-    const opgen::Number number1 =
-        opgen::Number(opgen::Number(
-        (opgen::Number(call.Size(xArg, call.NumberOf(dimArg).Low())) > opgen::Number(0))).Integer() & opgen::Number(
-        (opgen::Number(call.Numel(xArg)) == opgen::Number(0))).Integer());
-    if (!(opgen::Sym(call.Dim(xArg)) == 0) && bool(opgen::Sym(number1))) {
+    if (!(opgen::Sym(call.Dim(xArg)) == 0) &&
+            ((call.SymSize(xArg, call.SymOf(dimArg)) > 0) && (call.SymNumel(xArg) == 0))) {
         call.Transpose(xTranspose, xArg, 0, call.SymOf(dimArg));
         call.Flatten(indexFlatten, indexArg, 0, -1);
         call.Sublist(intList2, xTranspose, 1, opgen::Sym(int64_t{9223372036854775807}));
@@ -225,9 +219,9 @@ void Infer(opgen::Inference& call)
         call.Transpose(tempTranspose, givenShape, 0, call.SymOf(dimArg));
         call.Broadcast(broadcastShape, {xArg});
         call.AddResult(call.DtypeOf(xArg), {broadcastShape});
-        const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(indexArg));
+        const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(indexArg));
         call.Broadcast(broadcastShape2, {indexArg});
-        call.AddResult(dtype2, {broadcastShape2});
+        call.AddResult(dtype1, {broadcastShape2});
         if (!call.HasValues()) {
             return;
         }
@@ -239,9 +233,9 @@ void Infer(opgen::Inference& call)
     call.Lookup(xLookup, xArg, indexFlatten, call.SymOf(dimArg), opgen::Indexing::kRows);
     call.Broadcast(broadcastShape, {xArg});
     call.AddResult(call.DtypeOf(xArg), {broadcastShape});
-    const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(indexArg));
+    const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(indexArg));
     call.Broadcast(broadcastShape2, {indexArg});
-    call.AddResult(dtype3, {broadcastShape2});
+    call.AddResult(dtype2, {broadcastShape2});
     if (!call.HasValues()) {
         return;
     }

@@ -429,12 +429,9 @@ void Infer(opgen::Inference& call)
 {
     call.RequireDtypes({tokensArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({indicesArg}, {opgen::Dtype::kInt32, opgen::Dtype::kInt64});
-    const opgen::Number number0 =
-        opgen::Number(opgen::Number(
-        (opgen::Number(call.Size(tokensArg, 0)) > opgen::Number(0))).Integer() & opgen::Number(
-        (opgen::Number(call.Numel(tokensArg)) == opgen::Number(0))).Integer());
-    if ((call.Has(numOutTokensArg) && (call.SymOf(numOutTokensArg) == 0) && bool(opgen::Sym(number0))) ||
-            (!call.Has(numOutTokensArg) && bool(opgen::Sym(number0)))) {
+    if ((call.Has(numOutTokensArg) && (call.SymOf(numOutTokensArg) == 0) &&
+            ((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0))) ||
+            (!call.Has(numOutTokensArg) && ((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0)))) {
         call.Require(opgen::Sym(call.Dim(tokensArg)) == 2, "expected 'tokens' to have shape [T, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) == 2, "expected 'indices' to have shape [T, K]");
         call.Require(call.SymSize(indicesArg, 0) == call.SymSize(tokensArg, 0),
@@ -494,8 +491,9 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage7::kStage);
         return;
     }
-    if ((call.Has(numOutTokensArg) && (call.SymOf(numOutTokensArg) == 0) && !bool(opgen::Sym(number0))) ||
-            (!call.Has(numOutTokensArg) && !bool(opgen::Sym(number0)))) {
+    if ((call.Has(numOutTokensArg) && (call.SymOf(numOutTokensArg) == 0) &&
+            !((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0))) ||
+            (!call.Has(numOutTokensArg) && !((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0)))) {
         call.Require(opgen::Sym(call.Dim(tokensArg)) == 2, "expected 'tokens' to have shape [T, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) == 2, "expected 'indices' to have shape [T, K]");
         call.Require(call.SymSize(indicesArg, 0) == call.SymSize(tokensArg, 0),
@@ -553,7 +551,8 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage7::kStage);
         return;
     }
-    if (call.Has(numOutTokensArg) && !(call.SymOf(numOutTokensArg) == 0) && bool(opgen::Sym(number0))) {
+    if (call.Has(numOutTokensArg) && !(call.SymOf(numOutTokensArg) == 0) &&
+            ((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0))) {
         call.Require(opgen::Sym(call.Dim(tokensArg)) == 2, "expected 'tokens' to have shape [T, H]");
         call.Require(opgen::Sym(call.Dim(indicesArg)) == 2, "expected 'indices' to have shape [T, K]");
         call.Require(call.SymSize(indicesArg, 0) == call.SymSize(tokensArg, 0),
@@ -684,7 +683,7 @@ void Infer(opgen::Inference& call)
 
 const opgen::TorchOp kOp{Infer, opgen::Stages, {tokensArg, indicesArg}};
 const opgen::Gradient kGradient{kOp, "ascend_ops::_moe_permute_backward", /*overload=*/"", /*valuesRead=*/{indicesArg},
-    /*isStaged=*/true};
+    /*isStaged=*/true, /*independent=*/{{1, tokensArg}}};
 
 }  // namespace
 
@@ -826,12 +825,9 @@ const opgen::Stage kStage{
 
 void Infer(opgen::Inference& call)
 {
-    const opgen::Number number0 =
-        opgen::Number(opgen::Number(
-        (opgen::Number(call.Size(tokensArg, 0)) > opgen::Number(0))).Integer() & opgen::Number(
-        (opgen::Number(call.Numel(tokensArg)) == opgen::Number(0))).Integer());
-    if ((call.Has(numOutTokensArg) && (call.SymOf(numOutTokensArg) == 0) && bool(opgen::Sym(number0))) ||
-            (!call.Has(numOutTokensArg) && bool(opgen::Sym(number0)))) {
+    if ((call.Has(numOutTokensArg) && (call.SymOf(numOutTokensArg) == 0) &&
+            ((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0))) ||
+            (!call.Has(numOutTokensArg) && ((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0)))) {
         call.Flatten(indicesFlatten, indicesArg, 0, -1);
         call.List(intList, {opgen::Sym(-1)});
         call.Reduced(reducedShape, indicesFlatten, intList, opgen::Sym(true));
@@ -844,9 +840,9 @@ void Infer(opgen::Inference& call)
         call.Transpose(tempTranspose, givenShape, 0, 0);
         call.Broadcast(broadcastShape, {tokensArg});
         call.AddResult(call.DtypeOf(tokensArg), {broadcastShape});
-        const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(indicesArg));
+        const opgen::Dtype dtype0 = call.Floating(call.DtypeOf(indicesArg));
         call.Broadcast(broadcastShape2, {indicesArg});
-        call.AddResult(dtype1, {broadcastShape2});
+        call.AddResult(dtype0, {broadcastShape2});
         if (!call.HasValues()) {
             return;
         }
@@ -868,8 +864,9 @@ void Infer(opgen::Inference& call)
         call.Temporary(tempTensor12, indicesFlatten, opgen::Dtype::kInt32, -8);
         return;
     }
-    if ((call.Has(numOutTokensArg) && (call.SymOf(numOutTokensArg) == 0) && !bool(opgen::Sym(number0))) ||
-            (!call.Has(numOutTokensArg) && !bool(opgen::Sym(number0)))) {
+    if ((call.Has(numOutTokensArg) && (call.SymOf(numOutTokensArg) == 0) &&
+            !((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0))) ||
+            (!call.Has(numOutTokensArg) && !((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0)))) {
         call.Flatten(indicesFlatten, indicesArg, 0, -1);
         call.List(intList, {opgen::Sym(-1)});
         call.Reduced(reducedShape, indicesFlatten, intList, opgen::Sym(true));
@@ -878,9 +875,9 @@ void Infer(opgen::Inference& call)
         call.Lookup(tokensLookup, tokensArg, indicesFlatten2, 0, opgen::Indexing::kRows);
         call.Broadcast(broadcastShape, {tokensArg});
         call.AddResult(call.DtypeOf(tokensArg), {broadcastShape});
-        const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(indicesArg));
+        const opgen::Dtype dtype1 = call.Floating(call.DtypeOf(indicesArg));
         call.Broadcast(broadcastShape2, {indicesArg});
-        call.AddResult(dtype2, {broadcastShape2});
+        call.AddResult(dtype1, {broadcastShape2});
         if (!call.HasValues()) {
             return;
         }
@@ -911,7 +908,8 @@ void Infer(opgen::Inference& call)
         call.AddStage(stage3::kStage);
         return;
     }
-    if (call.Has(numOutTokensArg) && !(call.SymOf(numOutTokensArg) == 0) && bool(opgen::Sym(number0))) {
+    if (call.Has(numOutTokensArg) && !(call.SymOf(numOutTokensArg) == 0) &&
+            ((call.SymSize(tokensArg, 0) > 0) && (call.SymNumel(tokensArg) == 0))) {
         call.Flatten(indicesFlatten, indicesArg, 0, -1);
         call.List(intList, {opgen::Sym(-1)});
         call.Reduced(reducedShape, indicesFlatten, intList, opgen::Sym(true));
@@ -925,9 +923,9 @@ void Infer(opgen::Inference& call)
         call.Transpose(tempTranspose2, givenShape2, 0, 0);
         call.Broadcast(broadcastShape, {tokensArg});
         call.AddResult(call.DtypeOf(tokensArg), {broadcastShape});
-        const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(indicesArg));
+        const opgen::Dtype dtype2 = call.Floating(call.DtypeOf(indicesArg));
         call.Broadcast(broadcastShape2, {indicesArg});
-        call.AddResult(dtype3, {broadcastShape2});
+        call.AddResult(dtype2, {broadcastShape2});
         if (!call.HasValues()) {
             return;
         }
@@ -958,9 +956,9 @@ void Infer(opgen::Inference& call)
     call.Lookup(tokensLookup2, tokensArg, indicesFlatten3, 0, opgen::Indexing::kRows);
     call.Broadcast(broadcastShape, {tokensArg});
     call.AddResult(call.DtypeOf(tokensArg), {broadcastShape});
-    const opgen::Dtype dtype4 = call.Floating(call.DtypeOf(indicesArg));
+    const opgen::Dtype dtype3 = call.Floating(call.DtypeOf(indicesArg));
     call.Broadcast(broadcastShape2, {indicesArg});
-    call.AddResult(dtype4, {broadcastShape2});
+    call.AddResult(dtype3, {broadcastShape2});
     if (!call.HasValues()) {
         return;
     }

@@ -66,10 +66,8 @@ void Infer(opgen::Inference& call)
     call.RequireDtypes({xArg}, {opgen::Dtype::kFloat32, opgen::Dtype::kFloat16, opgen::Dtype::kBfloat16});
     call.RequireDtypes({repeatsArg}, {opgen::Dtype::kInt64, opgen::Dtype::kInt32});
     call.Require(opgen::Sym(call.Dim(repeatsArg)) <= 1, "repeats must be a vector");
-    const opgen::Number number0 =
-        opgen::Number(opgen::Number((opgen::Number(0) <= call.NumberOf(outputSizeArg))).Integer() & opgen::Number(
-        (call.NumberOf(outputSizeArg) < opgen::Number(8388608))).Integer());
-    call.Require(bool(opgen::Sym(number0)), "output_size must lie from 0 to 2^23");
+    call.Require((0 <= call.SymOf(outputSizeArg)) && (call.SymOf(outputSizeArg) < 8388608),
+        "output_size must lie from 0 to 2^23");
     call.Require((call.DtypeOf(repeatsArg) == opgen::Dtype::kInt64) ||
         (call.DtypeOf(repeatsArg) == opgen::Dtype::kInt32), "repeats are int32 or int64");
     call.List(intList, {call.SymSize(xArg, call.SymOf(dimArg))});

@@ -50,10 +50,8 @@ void Infer(opgen::Inference& call)
     if (opgen::Sym(call.Dim(sortedSequenceArg)) == 1) {
         call.Sublist(intList2, xArg, 0, -1);
         call.Sublist(intList, sortedSequenceArg, 0, -1);
-        const opgen::Number number0 =
-            opgen::Number(opgen::Number((opgen::Number(call.Dim(xArg)) > opgen::Number(0))).Integer() & opgen::Number(
-            call.SameShape(intList, intList2)).Integer());
-        call.Require((opgen::Sym(call.Dim(sortedSequenceArg)) == 1) || bool(opgen::Sym(number0)),
+        call.Require((opgen::Sym(call.Dim(sortedSequenceArg)) == 1) ||
+            ((opgen::Sym(call.Dim(xArg)) > 0) && call.HaveSameSizes(intList, intList2)),
             "several sorted sequences must match the input's leading dimensions");
         call.Require(call.SymSize(sortedSequenceArg, -1) <= 16777216,
             "a sorted sequence can have 2^24 elements at most");
@@ -79,10 +77,8 @@ void Infer(opgen::Inference& call)
     }
     call.Sublist(intList2, xArg, 0, -1);
     call.Sublist(intList, sortedSequenceArg, 0, -1);
-    const opgen::Number number1 =
-        opgen::Number(opgen::Number((opgen::Number(call.Dim(xArg)) > opgen::Number(0))).Integer() & opgen::Number(
-        call.SameShape(intList, intList2)).Integer());
-    call.Require((opgen::Sym(call.Dim(sortedSequenceArg)) == 1) || bool(opgen::Sym(number1)),
+    call.Require((opgen::Sym(call.Dim(sortedSequenceArg)) == 1) ||
+        ((opgen::Sym(call.Dim(xArg)) > 0) && call.HaveSameSizes(intList, intList2)),
         "several sorted sequences must match the input's leading dimensions");
     call.Unsqueeze(sortedSequenceUnsqueeze, sortedSequenceArg, -2);
     call.Require(call.SymSize(sortedSequenceUnsqueeze, -1) <= 16777216,

@@ -17,12 +17,6 @@ Stack PopArguments(const c10::FunctionSchema& schema, Stack* stack)
     return torch::jit::pop(*stack, schema.arguments().size());
 }
 
-c10::OperatorHandle Sibling(const c10::FunctionSchema& schema, const char* name, const char* overload)
-{
-    const std::string library = schema.name().substr(0, schema.name().rfind(':') + 1);
-    return c10::Dispatcher::singleton().findSchemaOrThrow((library + name).c_str(), overload);
-}
-
 bool IsFunctional(const c10::IValue& value)
 {
     return value.isTensor() && functional::isFunctionalTensor(value.toTensor());

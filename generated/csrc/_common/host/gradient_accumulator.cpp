@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 
 #include "_common/host/sums.h"
+#include "_common/host/view_transposes.h"
 
 namespace opgen {
 
@@ -25,7 +26,12 @@ int GradientAccumulator::Base(int slot) const
     if (views_.Root(slot) == slot) {
         return slot;
     }
-    const int base = Base(call_.ShapeValueOf(slot).parent);
+    const ShapeValue& step = call_.ShapeValueOf(slot);
+    const Integers sizes = views_.SizesOf(slot);
+    if (step.kind == ShapeValue::kUnfold && step.step < sizes.back() && sizes[step.dims[0]] > 1) {
+        return slot;
+    }
+    const int base = Base(step.parent);
     return views_.Follow(base, slot, Strided::Contiguous(views_.SizesOf(base))) ? base : slot;
 }
 
@@ -138,11 +144,17 @@ void GradientAccumulator::Add(int slot, const TensorPart& share)
         total.layout = layout;
         SumInto(call_, total, share, false);
     }
-    if (views_.Is(base, ShapeValue::kLookup)) {
+    const ShapeValue& step = call_.ShapeValueOf(base);
+    const Integers whole = views_.SizesOf(step.parent);
+    if (step.kind == ShapeValue::kLookup) {
         AddLookedUp(base, gradient);
-    } else {
-        const int parent = call_.ShapeValueOf(base).parent;
-        Add(parent, TensorPart(gradient.view(views_.SizesOf(parent))));
+    } else if (step.kind == ShapeValue::kUnfold) {
+        Add(step.parent, TransposeUnfold(call_, step, TensorPart(gradient), whole));
+    } else if (step.kind != ShapeValue::kRemap) {
+        Add(step.parent, TensorPart(gradient.view(whole)));
+    } else if (CountOf(whole) > 0) {
+        Add(step.parent,
+            TransposeRemap(call_, views_.remap, call_.RemappingOf(base), TensorPart(gradient), whole));
     }
 }
 

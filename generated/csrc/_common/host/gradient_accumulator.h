@@ -51,7 +51,8 @@ private:
 
     // The argument or temporary whose gradient a share ends in.
     int Owner(int slot) const { return views_.Owner(slot); }
-    // The last step on the way to a view that strides cannot express: its root, or a reshape that copies.
+    // The last step on the way to a view that strides cannot store: its root, a step that copies, or windows
+    // that overlap.
     int Base(int slot) const;
     // Where a share in these sizes lies in a contiguous gradient of that.
     Strided InBase(int slot, const Integers& sizes) const;

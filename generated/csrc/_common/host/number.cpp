@@ -125,7 +125,9 @@ bool IsDefined(Number result, Number a, Number b)
 
 bool Fits(Number a, Dtype dtype)
 {
-    if (dtype == Dtype::kBool || (IsFloating(dtype) && !std::isfinite(a.Real()))) {
+    const bool hasInfinity = IsFloating(dtype) || dtype == Dtype::kFloat8E5m2;
+    if (dtype == Dtype::kBool || (hasInfinity && !std::isfinite(a.Real())) ||
+        (IsFloat8(dtype) && std::isnan(a.Real()))) {
         return true;
     }
     const bool mayWrap = dtype == Dtype::kUint8 && !a.IsFloat();
@@ -139,6 +141,10 @@ Number Highest(Dtype dtype)
             return 1;
         case Dtype::kUint8:
             return 255;
+        case Dtype::kFloat8E4m3fn:
+            return 448.0;
+        case Dtype::kFloat8E5m2:
+            return 57344.0;
         case Dtype::kFloat16:
             return 65504.0;
         case Dtype::kBfloat16:
@@ -153,7 +159,7 @@ Number Highest(Dtype dtype)
 
 Number Lowest(Dtype dtype)
 {
-    return dtype <= Dtype::kUint8 ? 0 : IsFloating(dtype) ? -Highest(dtype) : -Highest(dtype) - 1;
+    return dtype <= Dtype::kUint8 ? 0 : dtype >= Dtype::kFloat16 ? -Highest(dtype) : -Highest(dtype) - 1;
 }
 
 Number Epsilon(Dtype dtype)

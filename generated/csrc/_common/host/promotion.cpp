@@ -13,8 +13,9 @@ int Category(Dtype dtype) { return dtype == Dtype::kBool ? 0 : IsFloating(dtype)
 
 const char* DtypeName(Dtype dtype)
 {
-    constexpr const char* kNames[] = {"bool",  "uint8",   "int8",     "int16",   "int32",
-                                      "int64", "float16", "bfloat16", "float32", "float64"};
+    constexpr const char* kNames[] = {"bool",    "uint8",   "int8",          "int16",
+                                      "int32",   "int64",   "float16",       "bfloat16",
+                                      "float32", "float64", "float8_e4m3fn", "float8_e5m2"};
     return kNames[static_cast<int>(dtype)];
 }
 

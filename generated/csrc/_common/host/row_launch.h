@@ -27,6 +27,10 @@ struct TensorPart : rows::View {
 // They have the same sizes and dtype.
 void CopyPart(const TorchCall& call, const TensorPart& target, const TensorPart& source);
 
+// RemapInto, for an operator that has it.
+using RemapFunction = void (*)(const TorchCall&, const Remapping&, const TensorPart& target,
+                               const TensorPart& source);
+
 // Either may be a lookup.
 struct PlainCopy {
     const TensorPart& source;

@@ -12,6 +12,16 @@ namespace opgen {
 
 using Integers = std::vector<int64_t>;
 
+// The modes of pad come first, in the order of opgen/ir/slots.py.
+enum class Remap { kConstant, kReflect, kReplicate, kCircular, kFlip, kRoll };
+
+// A copy in which each index follows from the same dimension's index alone.
+struct Remapping {
+    Remap kind;
+    Integers shifts;  // by dimension: what is padded before it, how far it rolls, or 1 if it is flipped
+    Number fill = 0;
+};
+
 struct ShapeValue {
     enum Kind {
         kShape,  // it has no elements
@@ -20,6 +30,9 @@ struct ShapeValue {
         kSlice,
         kCrop,
         kPermute,
+        kUnfold,
+        kDiagonal,
+        kRemap,  // which no strides express
         kReshape,
         // What views begin from
         kLookup,  // the parent's rows that `indices` picks
@@ -37,6 +50,10 @@ struct ShapeValue {
     Integers dims{};  // sliced, indexed, permuted, reduced or counted
     int64_t step = 1;
     Dtype dtype = Dtype::kFloat32;
+    Remap remap = Remap::kConstant;
+    Number fill = 0;
+    Windowing windowing = Windowing::kMax;
+    double factor = 0;  // of windows
 
     bool IsView() const { return kind >= kExpand && kind <= kReshape; }
 };

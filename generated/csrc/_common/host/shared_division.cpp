@@ -13,6 +13,8 @@ constexpr Costs kSharedCosts = kCosts2201;
 
 }  // namespace
 
+const Costs& SharedCosts() { return kSharedCosts; }
+
 Division DivideMoves(int64_t bytesIn, int64_t bytesOut, int64_t cycles, int cores)
 {
     const Demand demand{

@@ -6,6 +6,8 @@
 
 namespace opgen {
 
+const Costs& SharedCosts();
+
 // `cycles` are those of the vector unit or of the scalar one, whichever works longer.
 Division DivideMoves(int64_t bytesIn, int64_t bytesOut, int64_t cycles, int cores);
 

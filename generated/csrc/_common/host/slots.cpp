@@ -45,6 +45,27 @@ Extent Clamped(const Extent& end, const Extent& size)
     return counted < 0 ? Extent(0) : counted > size ? size : counted;
 }
 
+Sizes WithLeadingOnes(Sizes sizes, size_t rank)
+{
+    sizes.insert(sizes.begin(), std::max(rank, sizes.size()) - sizes.size(), Extent(1));
+    return sizes;
+}
+
+// Empty if PyTorch pads a dimension of this size so.
+std::string PadFault(Remap mode, const Extent& size, const Extent& before, const Extent& after)
+{
+    const Extent kept = size + (before < 0 ? before : Extent(0)) + (after < 0 ? after : Extent(0));
+    const Extent most = before < after ? after : before;
+    if (mode == Remap::kConstant || mode == Remap::kCircular) {
+        return kept < 0                                  ? "crops more than there is"
+               : mode == Remap::kCircular && most > kept ? "wraps around more than once"
+                                                         : "";
+    }
+    return size + before + after < 0                 ? "crops more than there is"
+           : mode == Remap::kReflect && most >= size ? "reflects more than there is"
+                                                     : "";
+}
+
 bool Contains(const Integers& dims, int64_t dim) { return std::count(dims.begin(), dims.end(), dim) > 0; }
 
 }  // namespace
@@ -168,6 +189,30 @@ void Slots::Totals(int slot, int list, const Sym& areSizes)
     Define(slot, ShapeValue::kShape, 0, totals);
 }
 
+void Slots::Interleaved(int slot, int first, int second)
+{
+    const Sizes even = WithLeadingOnes(SizesOf(first), SizesOf(second).size());
+    const Sizes odd = WithLeadingOnes(SizesOf(second), even.size());
+    Sizes items;
+    for (size_t at = 0; at < even.size(); ++at) {
+        items.insert(items.end(), {even[at], odd[at]});
+    }
+    Define(slot, ShapeValue::kShape, 0, items);
+}
+
+void Slots::Products(int slot, int first, int second)
+{
+    Sizes items = WithLeadingOnes(SizesOf(first), SizesOf(second).size());
+    const Sizes factors = WithLeadingOnes(SizesOf(second), items.size());
+    if (HasNegative(items)) {
+        Refuse("repeats cannot be negative: " + Listed(SizesOf(first)));
+    }
+    for (size_t at = 0; at < items.size(); ++at) {
+        items[at] = items[at] * factors[at];
+    }
+    Define(slot, ShapeValue::kShape, 0, items);
+}
+
 void Slots::UnitDims(int slot, int shape, int joint)
 {
     const Sizes own = SizesOf(shape);
@@ -289,6 +334,18 @@ void Slots::Ranks(int slot, int reduced, const Sym& first, const Sym& count)
     Define(slot, ShapeValue::kShape, reduced, sizes).start = first.AsExtent();
 }
 
+void Slots::Windows(int slot, int parent, Windowing kind, const Sym& dim, const Sym& count, int list,
+                    const Sym& factor)
+{
+    Sizes sizes = SizesOf(parent);
+    sizes[Wrapped(dim.Integer(), sizes.size())] = count.AsExtent();
+    ShapeValue& windows = Define(slot, ShapeValue::kShape, parent, sizes).derivation;
+    windows.windowing = kind;
+    windows.dims = {dim.Integer()};
+    windows.indices = list;
+    windows.factor = factor.Value().Real();
+}
+
 void Slots::Expand(int slot, int parent, int sizes)
 {
     const Sizes own = SizesOf(parent);
@@ -391,6 +448,110 @@ void Slots::Transpose(int slot, int parent, const Sym& first, const Sym& second)
         std::swap(sizes[a], sizes[b]);
     }
     Define(slot, ShapeValue::kPermute, parent, sizes).derivation.dims = order;
+}
+
+void Slots::Unfold(int slot, int parent, const Sym& dim, const Sym& size, const Sym& step)
+{
+    Sizes sizes = SizesOf(parent);
+    const int64_t at = Wrapped(dim.Integer(), sizes.size());
+    const Extent whole = sizes.empty() ? Extent(1) : sizes[at];
+    if (size.AsExtent() < 0 || size.AsExtent() > whole || step.Integer() < 1) {
+        Refuse(Text("a dimension of size ", whole, " has no windows of size ", size.AsExtent(), " and step ",
+                    step.Integer()));
+    }
+    const Integers dims(sizes.empty() ? 0 : 1, at);
+    for (int64_t own : dims) {
+        sizes[own] = (whole - size.AsExtent()) / step.Integer() + 1;
+    }
+    sizes.push_back(size.AsExtent());
+    ShapeValue& windows = Define(slot, ShapeValue::kUnfold, parent, sizes).derivation;
+    windows.dims = dims;
+    windows.step = step.Integer();
+}
+
+void Slots::Diagonal(int slot, int parent, const Sym& offset, const Sym& first, const Sym& second)
+{
+    Sizes sizes = SizesOf(parent);
+    const int64_t row = Wrapped(first.Integer(), sizes.size());
+    const int64_t column = Wrapped(second.Integer(), sizes.size());
+    if (row == column) {
+        Refuse(Text("diagonal dimensions cannot be identical: ", first.Integer(), ", ", second.Integer()));
+    }
+    const Extent start = offset.AsExtent();
+    const Extent rows = start < 0 ? sizes[row] + start : sizes[row];
+    const Extent columns = start < 0 ? sizes[column] : sizes[column] - start;
+    const Extent length = rows < columns ? rows : columns;
+    sizes.erase(sizes.begin() + std::max(row, column));
+    sizes.erase(sizes.begin() + std::min(row, column));
+    sizes.push_back(length < 0 ? Extent(0) : length);
+    Entry& entry = Define(slot, ShapeValue::kDiagonal, parent, sizes);
+    entry.derivation.dims = {row, column};
+    entry.start = length > 0 ? start : Extent(0);
+}
+
+Slots::Entry& Slots::DefineRemap(int slot, Remap kind, int parent)
+{
+    Entry& entry = Define(slot, ShapeValue::kRemap, parent, SizesOf(parent));
+    entry.derivation.remap = kind;
+    entry.shifts.assign(entry.sizes.size(), Extent(0));
+    return entry;
+}
+
+Remapping Slots::RemappingOf(int slot) const
+{
+    const Entry& entry = entries_[slot - kFirstSlot];
+    Remapping remapping{entry.derivation.remap, {}, entry.derivation.fill};
+    for (const Extent& shift : entry.shifts) {
+        remapping.shifts.push_back(Fixed(shift));
+    }
+    return remapping;
+}
+
+void Slots::Pad(int slot, int parent, int amounts, const Sym& mode, const Sym& fill)
+{
+    const Sizes given = SizesOf(amounts);
+    const Sizes own = SizesOf(parent);
+    const Remap kind = static_cast<Remap>(mode.Integer());
+    Entry& entry = DefineRemap(slot, kind, parent);
+    entry.derivation.fill = fill.Value();
+    size_t emptied = 0;
+    for (size_t at = 0; at < std::min(given.size() / 2, own.size()); ++at) {
+        const size_t dim = own.size() - 1 - at;
+        if (const std::string fault = PadFault(kind, own[dim], given[2 * at], given[2 * at + 1]);
+            !fault.empty()) {
+            Refuse(Text("padding ", Listed(given), " of shape ", Listed(own), " ", fault));
+        }
+        entry.shifts[dim] = given[2 * at];
+        entry.sizes[dim] = own[dim] + given[2 * at] + given[2 * at + 1];
+        emptied += entry.sizes[dim] == 0;
+    }
+    const bool hasBatch = own.size() > given.size() / 2 + 1;
+    if ((kind == Remap::kReflect || kind == Remap::kReplicate) &&
+        (emptied == given.size() / 2 || Product(own.begin() + hasBatch, own.end()) == 0)) {
+        Refuse(
+            Text("padding ", Listed(given), " of shape ", Listed(own), " has no elements but for its batch"));
+    }
+}
+
+void Slots::Flip(int slot, int parent, int dims)
+{
+    const Integers flipped = DimsOf(dims, SizesOf(parent).size());
+    Entry& entry = DefineRemap(slot, Remap::kFlip, parent);
+    for (int64_t dim : flipped) {
+        entry.shifts[dim] = 1;
+    }
+}
+
+void Slots::Roll(int slot, int parent, int shifts, int dims)
+{
+    const Sizes amounts = SizesOf(shifts);
+    const Sizes rolled = SizesOf(dims);
+    Entry& entry = DefineRemap(slot, Remap::kRoll, parent);
+    for (size_t at = 0; at < std::min(amounts.size(), rolled.size()) && Product(entry.sizes) != 0; ++at) {
+        const Extent size = SymSize(parent, Sym(rolled[at])).AsExtent();
+        Extent& shift = entry.shifts[Wrapped(Fixed(rolled[at]), entry.sizes.size())];
+        shift = shift + amounts[at] % size;
+    }
 }
 
 void Slots::Unsqueeze(int slot, int parent, const Sym& dim)

@@ -26,6 +26,7 @@ public:
     bool HaveSameSizes(int first, int second) const;
     const ShapeValue& ShapeValueOf(int slot) const { return entries_[slot - kFirstSlot].derivation; }
     int64_t SliceStart(int slot) const { return Fixed(entries_[slot - kFirstSlot].start); }
+    Remapping RemappingOf(int slot) const;
 
     // An integer, or all those of a list.
     struct Item {
@@ -39,6 +40,9 @@ public:
     void LastDims(int slot, int list);  // as many as the list is long
     void Reversed(int slot, int list);
     void Totals(int slot, int list, const Sym& areSizes);  // of its first 0, 1, ... items
+    // These two align their lists at the end, and take a missing item as 1.
+    void Interleaved(int slot, int first, int second);
+    void Products(int slot, int first, int second);
     void UnitDims(int slot, int shape,
                   int joint);  // those of the joint shape that the first lacks or has as 1
     void Shape(int slot, int list);
@@ -49,6 +53,10 @@ public:
     void Reduced(int slot, int parent, int dims, const Sym& noneIsAll);
     // What a sort along the one reduced dimension keeps. SliceStart gives the first.
     void Ranks(int slot, int reduced, const Sym& first, const Sym& count);
+    // The shape that windows leave along a dimension from the end. The list has their size, stride, padding,
+    // dilation and option.
+    void Windows(int slot, int parent, Windowing kind, const Sym& dim, const Sym& count, int list,
+                 const Sym& factor);
 
     void Expand(int slot, int parent, int sizes);
     void Slice(int slot, int parent, const Sym& dim, const Sym& start, const Sym& stop, const Sym& step);
@@ -56,6 +64,11 @@ public:
     void Crop(int slot, int parent, int sizes);  // the start of every dimension
     void Permute(int slot, int parent, int dims);
     void Transpose(int slot, int parent, const Sym& first, const Sym& second);
+    void Unfold(int slot, int parent, const Sym& dim, const Sym& size, const Sym& step);
+    void Diagonal(int slot, int parent, const Sym& offset, const Sym& first, const Sym& second);
+    void Pad(int slot, int parent, int amounts, const Sym& mode, const Sym& fill);
+    void Flip(int slot, int parent, int dims);
+    void Roll(int slot, int parent, int shifts, int dims);
     void Unsqueeze(int slot, int parent, const Sym& dim);
     void Squeeze(int slot, int parent, int dims);
     void DropReduced(int slot, int parent, int reduced, const Sym& keepdim);
@@ -82,9 +95,11 @@ private:
         ShapeValue derivation;
         Sizes sizes;
         Extent start;
+        Sizes shifts{};
     };
 
     Entry& Define(int slot, ShapeValue::Kind kind, int parent, Sizes sizes);
+    Entry& DefineRemap(int slot, Remap kind, int parent);  // as yet it changes nothing
     // As in PyTorch, a 0-dim tensor has the dimensions 0 and -1.
     int64_t Wrapped(int64_t dim, size_t rank) const;
     Integers DimsOf(int list, size_t rank) const;

@@ -25,6 +25,8 @@ struct Stage {
         int slot;
         bool isReduced = false;
         bool precedesSort = false;  // so it has the sizes of the key
+        bool keepsSizes =
+            false;  // it is not broadcast to the domain, and is read at other places than are written
     };
     struct Output {
         int slot;
@@ -51,6 +53,7 @@ struct Stage {
     std::initializer_list<Part> parts;
     bool scans = false;  // along the dimension that its parts reduce
     decltype(&LaunchRows) launch = LaunchRows;
+    RemapFunction remap = nullptr;  // if a view of its pads, flips or rolls
 };
 
 }  // namespace opgen

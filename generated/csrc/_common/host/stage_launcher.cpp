@@ -87,7 +87,7 @@ private:
         if (!KernelCanStore(call_.Results()[result].dtype, tensor)) {
             return false;
         }
-        const bool isNarrower = FromTorch(tensor.scalar_type()) != call_.Results()[result].dtype;
+        const bool isNarrower = tensor.scalar_type() != ToTorch(call_.Results()[result].dtype);
         std::vector<TensorPart> earlier;
         std::vector<bool> isIndexed;
         for (const PlannedLaunch& launch : plan_.launches) {
@@ -110,8 +110,8 @@ private:
                 for (int at = 0; at < launch.Inputs(); ++at) {
                     const Stage::Input& input = launch.Input(at);
                     // Several cores may load as full what one stores as reduced.
-                    const bool isInStep =
-                        write >= before && !isIndexed[write] && earlier[write].isReduced == input.isReduced;
+                    const bool isInStep = write >= before && !isIndexed[write] && !input.keepsSizes &&
+                                          earlier[write].isReduced == input.isReduced;
                     if (Has(loaded, at) && (MayRead(input.slot, earlier[write], isInStep) ||
                                             (isNarrower && plan_.IsResult(input.slot, result)))) {
                         return false;

@@ -9,6 +9,7 @@ namespace opgen {
 void StagePlan::Add(const Stage& stage, const std::function<bool(const Stage::Part&)>& isDue)
 {
     const size_t first = launches.size();
+    views.remap = stage.remap != nullptr ? stage.remap : views.remap;
     for (const Stage::Part& part : stage.parts) {
         if (!isDue(part)) {
             continue;
@@ -106,7 +107,7 @@ uint64_t StagePlan::Loaded(const PlannedLaunch& launch, uint64_t stored) const
         loaded &= part.seed == kNone ? ~uint64_t{0} : ~(uint64_t{1} << part.seed);
     }
     for (int at = 0; at < launch.Inputs(); ++at) {
-        const Integers sizes = launch.InputSizes(at);
+        const Integers sizes = InputSizes(launch, at);
         const bool fits = BroadcastsTo(views.SizesOf(launch.Input(at).slot), sizes);
         loaded = fits && CountOf(sizes) > 0 ? loaded | (launch.seeds & uint64_t{1} << at)
                                             : loaded & ~(uint64_t{1} << at);
@@ -134,7 +135,7 @@ void StagePlan::ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, Lau
             operands.inputs[at] = *before;
             unshaped |= uint64_t{1} << at;
         } else {
-            operands.inputs[at] = views.Read(slot).Expanded(launch.InputSizes(at));
+            operands.inputs[at] = views.Read(slot).Expanded(InputSizes(launch, at));
         }
     }
     if (unshaped == 0) {
@@ -149,7 +150,7 @@ void StagePlan::ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, Lau
     for (int at = 0; at < launch.Inputs(); ++at) {
         TensorPart& input = operands.inputs[at];
         reshape(input, Has(unshaped, at) ? views.SizesOf(launch.Input(at).slot) : input.layout.sizes);
-        input = Has(unshaped, at) ? input.Expanded(split.Of(launch.InputSizes(at))) : input;
+        input = Has(unshaped, at) ? input.Expanded(split.Of(InputSizes(launch, at))) : input;
     }
     for (TensorPart& output : operands.outputs) {
         reshape(output, output.layout.sizes);
@@ -157,14 +158,33 @@ void StagePlan::ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, Lau
     operands.domain = split.Of(launch.domain);
 }
 
+// Stores the outputs that are only padded, flipped or rolled, and returns the others.
+uint64_t StagePlan::WithoutRemapped(const PlannedLaunch& launch, uint64_t stored)
+{
+    views.ForgetRemapped();
+    for (int at = 0; at < launch.Outputs() && launch.stage->remap != nullptr; ++at) {
+        const Stage::Output& output = launch.Output(at);
+        if (!Has(stored, at) || output.copyOf == kNone ||
+            views.Owner(output.slot) != views.Root(output.slot)) {
+            continue;
+        }
+        const TensorPart target = Target(launch, at);
+        const bool keepsBits = output.isVerbatim || IsFloating(target.dtype);
+        if (keepsBits && views.RemapDirectly(launch.Input(output.copyOf).slot, target)) {
+            stored &= ~(uint64_t{1} << at);
+        }
+    }
+    return stored;
+}
+
 std::optional<LaunchOperands> StagePlan::Gather(const PlannedLaunch& launch,
                                                 const std::function<TensorPart(int)>& target)
 {
-    const uint64_t stored = Stored(launch);
+    const StageInNames named(launch.stage->number);
+    const uint64_t stored = WithoutRemapped(launch, Stored(launch));
     if (stored == 0) {
         return std::nullopt;
     }
-    const StageInNames named(launch.stage->number);
     const uint64_t loaded = Loaded(launch, stored);
     LaunchOperands operands{launch.domain, std::vector<TensorPart>(launch.Inputs()), {}};
     uint64_t reshaped = 0;
@@ -175,7 +195,7 @@ std::optional<LaunchOperands> StagePlan::Gather(const PlannedLaunch& launch,
         }
         const bool isLookup = views.Is(views.Root(slot), ShapeValue::kLookup);
         if (const std::optional<TensorPart> view = isLookup ? views.Read(slot) : views.Find(slot)) {
-            operands.inputs[at] = view->Expanded(launch.InputSizes(at));
+            operands.inputs[at] = view->Expanded(InputSizes(launch, at));
         } else {
             reshaped |= uint64_t{1} << at;
         }

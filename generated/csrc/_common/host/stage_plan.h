@@ -66,7 +66,12 @@ public:
     std::vector<PlannedLaunch> launches;
 
 private:
+    Integers InputSizes(const PlannedLaunch& launch, int at) const
+    {
+        return launch.Input(at).keepsSizes ? views.SizesOf(launch.Input(at).slot) : launch.InputSizes(at);
+    }
     bool IsNoChange(const PlannedLaunch& launch, int at);
+    uint64_t WithoutRemapped(const PlannedLaunch& launch, uint64_t stored);
     void ReadReshaped(const PlannedLaunch& launch, uint64_t reshaped, LaunchOperands& operands);
     bool LeavesToScatter(const PlannedLaunch& launch, const std::vector<TensorPart>& inputs,
                          const std::vector<TensorPart>& outputs);

@@ -99,6 +99,54 @@ TensorPart StageViews::LookUp(int slot, const TensorPart& table, bool isStored)
     return part;
 }
 
+// What is broadcast stays so, unless it gets filled margins.
+TensorPart StageViews::Remapped(int slot, TensorPart source)
+{
+    Remapping remapping = call_.RemappingOf(slot);
+    const Integers sizes = SizesOf(slot);
+    Integers stored = sizes;
+    bool changes = false;
+    for (size_t dim = 0; dim < sizes.size(); ++dim) {
+        const bool isKept = remapping.shifts[dim] == 0 && sizes[dim] == source.layout.sizes[dim];
+        const bool repeats = source.layout.strides[dim] == 0 && source.layout.Count() > 0 && sizes[dim] > 0;
+        if (repeats && (isKept || remapping.kind != Remap::kConstant)) {
+            source.layout.sizes[dim] = stored[dim] = 1;
+            remapping.shifts[dim] = 0;
+        } else {
+            changes |= !isKept;
+        }
+    }
+    if (!changes) {
+        return source.Expanded(sizes);
+    }
+    if (source.source == Source::kNumber) {
+        const Dtype dtype = source.number.IsFloat() ? Dtype::kFloat32 : Dtype::kInt64;
+        source = TensorPart(NumberOnDevice(call_, source.number, dtype)).Expanded(source.layout.sizes);
+    }
+    const TensorPart copy(at::empty(stored, source.owner.options()));
+    remap(call_, remapping, copy, source);
+    return remapped_[slot] = copy.Expanded(sizes);
+}
+
+bool StageViews::RemapDirectly(int slot, const TensorPart& target)
+{
+    const int step = BeforeReshapes(slot);
+    if (!Is(step, ShapeValue::kRemap) || target.rows || target.layout.sizes != SizesOf(slot)) {
+        return false;
+    }
+    const std::optional<Strided> layout = target.layout.Viewed({ShapeValue::kReshape}, SizesOf(step), 0);
+    const int parent = call_.ShapeValueOf(step).parent;
+    const std::optional<TensorPart> root = Find(Root(parent));
+    if (!layout || root->source != Source::kMemory || root->dtype != target.dtype ||
+        MayOverlap(root->Bytes(), target.Bytes())) {
+        return false;
+    }
+    TensorPart unshaped = target;
+    unshaped.layout = *layout;
+    remap(call_, call_.RemappingOf(step), unshaped, Read(parent));
+    return true;
+}
+
 std::optional<TensorPart> StageViews::Resolve(int slot, bool mayCopy, bool ofGradient)
 {
     if (slot < kFirstSlot) {
@@ -128,6 +176,11 @@ std::optional<TensorPart> StageViews::Resolve(int slot, bool mayCopy, bool ofGra
             iota.layout = Strided::Counting(sizes, step.dims);
             return iota;
         }
+        case ShapeValue::kRemap:
+            if (!mayCopy) {
+                return std::nullopt;
+            }
+            return remapped_.count(slot) > 0 ? remapped_.at(slot) : Remapped(slot, Read(step.parent));
         default:
             break;
     }

@@ -117,6 +117,24 @@ std::optional<Strided> Strided::Viewed(const ShapeValue& step, const Integers& t
             std::transform(step.dims.begin(), step.dims.end(), view.strides.begin(),
                            [&](int64_t dim) { return strides[dim]; });
             return view;
+        case ShapeValue::kUnfold:
+            view.strides.push_back(0);
+            for (int64_t dim : step.dims) {
+                view.strides.back() = target.back() <= 1 ? 0 : strides[dim];
+                view.strides[dim] = target[dim] <= 1 ? 0 : strides[dim] * step.step;
+            }
+            return view;
+        case ShapeValue::kDiagonal: {
+            const int64_t row = step.dims[0];
+            const int64_t column = step.dims[1];
+            view.offset += start < 0 ? -start * strides[row] : start * strides[column];
+            view.strides.erase(view.strides.begin() + std::max(row, column));
+            view.strides.erase(view.strides.begin() + std::min(row, column));
+            view.strides.push_back(target.back() <= 1 ? 0 : strides[row] + strides[column]);
+            return view;
+        }
+        case ShapeValue::kRemap:
+            return std::nullopt;
         case ShapeValue::kReshape:
             return Reshaped(*this, target);
         default:

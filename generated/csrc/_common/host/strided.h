@@ -21,7 +21,7 @@ struct Strided {
 
     Strided Expanded(const Integers& target) const;
     Strided Cropped(const Integers& target) const;
-    // None if it would merge dimensions that are not contiguous.
+    // None if it needs a copy, as it does to merge dimensions that are not contiguous.
     std::optional<Strided> Viewed(const ShapeValue& step, const Integers& target, int64_t start) const;
     Strided WithoutRepeats() const;  // with size 1 where it is broadcast
     int64_t Count() const;

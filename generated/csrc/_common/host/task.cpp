@@ -58,9 +58,9 @@ at::Tensor InPlainFormat(const at::Tensor& tensor)
 
 at::Tensor NumberOnDevice(const TorchCall& call, Number number, Dtype dtype)
 {
-    const at::TensorOptions options = at::dtype(ToTorch(dtype));
     const at::Scalar value = number.IsFloat() ? at::Scalar(number.Real()) : at::Scalar(number.Integer());
-    return at::empty({}, options.device(call.Device())).copy_(at::empty({}, options).fill_(value));
+    // A transfer would make the host wait, which a graph's capture forbids.
+    return at::empty({}, at::device(call.Device()).dtype(ToTorch(dtype))).fill_(value);
 }
 
 // A kernel rounds float32 to any float dtype, and wraps integers to any narrower one.
@@ -71,7 +71,9 @@ bool KernelCanStore(Dtype result, const at::Tensor& tensor)
         IsFloating(result) != IsFloating(*stored)) {
         return false;
     }
-    return result == stored || (stored != Dtype::kBool && ElementBytes(*stored) < ElementBytes(result));
+    const bool takesNarrowed = stored != Dtype::kBool && ToTorch(*stored) == tensor.scalar_type();
+    return ToTorch(result) == tensor.scalar_type() ||
+           (takesNarrowed && ElementBytes(*stored) < ElementBytes(result));
 }
 
 void CheckOverlap(const TorchCall& call, const Destinations& destinations)

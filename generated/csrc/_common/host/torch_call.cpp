@@ -13,8 +13,9 @@ namespace opgen {
 namespace {
 
 // In the order of Dtype.
-constexpr at::ScalarType kTorchTypes[] = {at::kBool, at::kByte, at::kChar,     at::kShort, at::kInt,
-                                          at::kLong, at::kHalf, at::kBFloat16, at::kFloat, at::kDouble};
+constexpr at::ScalarType kTorchTypes[] = {at::kBool,  at::kByte,   at::kChar,          at::kShort,
+                                          at::kInt,   at::kLong,   at::kHalf,          at::kBFloat16,
+                                          at::kFloat, at::kDouble, at::kFloat8_e4m3fn, at::kFloat8_e5m2};
 
 // By torch's number: ours plus one, or else 0.
 constexpr auto kOwnTypes = [] {
@@ -25,9 +26,15 @@ constexpr auto kOwnTypes = [] {
     return types;
 }();
 
+std::optional<Dtype> OwnType(at::ScalarType type)
+{
+    const int8_t found = kOwnTypes[static_cast<int>(type)];
+    return found == 0 ? std::nullopt : std::optional(static_cast<Dtype>(found - 1));
+}
+
 std::string NameOf(at::ScalarType type)
 {
-    const std::optional<Dtype> dtype = FromTorch(type);
+    const std::optional<Dtype> dtype = OwnType(type);
     return dtype ? DtypeName(*dtype) : c10::toString(type);
 }
 
@@ -42,8 +49,8 @@ Strided LayoutOf(const at::Tensor& tensor)
 
 std::optional<Dtype> FromTorch(at::ScalarType type)
 {
-    const int8_t found = kOwnTypes[static_cast<int>(type)];
-    return found == 0 ? std::nullopt : std::optional(static_cast<Dtype>(found - 1));
+    const std::optional<Dtype> dtype = OwnType(type);
+    return dtype && IsFloat8(*dtype) ? Dtype::kUint8 : dtype;
 }
 
 at::ScalarType ToTorch(Dtype dtype) { return kTorchTypes[static_cast<int>(dtype)]; }
@@ -55,7 +62,7 @@ Type TorchCall::TypeOf(int argument) const
     }
     const c10::IValue& value = arguments_[argument];
     if (value.isInt() && IsOfType(schema_.arguments()[argument], c10::TypeKind::ScalarTypeType)) {
-        const std::optional<Dtype> named = FromTorch(value.toScalarType());
+        const std::optional<Dtype> named = OwnType(value.toScalarType());
         if (!named) {
             Refuse("argument " + Named(argument) + " is " + NameOf(value.toScalarType()) +
                    ", which is not supported");
@@ -71,7 +78,7 @@ Type TorchCall::TypeOf(int argument) const
         return {isFloat ? DefaultFloat() : isInteger ? Dtype::kInt64 : Dtype::kBool, Rank::kNumber};
     }
     const at::Tensor& tensor = value.toTensor();
-    const std::optional<Dtype> dtype = FromTorch(tensor.scalar_type());
+    const std::optional<Dtype> dtype = OwnType(tensor.scalar_type());
     if (!dtype || (dtype == Dtype::kFloat64 && (tensor.dim() > 0 || tensor.is_privateuseone()))) {
         Refuse("argument " + Named(argument) + " has dtype " + NameOf(tensor.scalar_type()) +
                ", which is not supported");
@@ -83,6 +90,9 @@ Number TorchCall::NumberOf(int argument) const
 {
     if (!Has(argument)) {
         return 0;
+    }
+    if (IsTensor(argument) && IsFloat8(DtypeOf(argument))) {
+        return int{Tensor(argument).view(at::kByte).item<uint8_t>()};
     }
     const bool isFloat = IsFloating(DtypeOf(argument));
     const at::Scalar value = IsTensor(argument) ? Tensor(argument).item() : arguments_[argument].toScalar();
@@ -149,7 +159,7 @@ Sizes TorchCall::ArgumentSizes(int argument) const
     }
     Sizes items;
     for (const c10::IValue& item : value.isList() ? value.toListRef() : c10::ArrayRef<c10::IValue>()) {
-        items.push_back(item.toSymInt());
+        items.push_back(item.isDouble() ? Extent(0) : item.toSymInt());  // of floats, only the length counts
     }
     return items;
 }
@@ -162,6 +172,11 @@ std::string TorchCall::Described(int slot) const
 int64_t TorchCall::Dim(int argument) const
 {
     return IsTensor(argument) ? Tensor(argument).dim() : static_cast<int64_t>(SizesOf(argument).size());
+}
+
+double TorchCall::FloatItem(int list, int at) const
+{
+    return at < Dim(list) ? arguments_[list].toListRef()[at].toDouble() : 0;
 }
 
 int64_t TorchCall::Size(int argument, int dimension) const
@@ -183,7 +198,11 @@ void TorchCall::RequireDtypes(std::initializer_list<int> arguments, std::initial
         }
     }
     const Dtype promoted = Promote(types.data(), types.size());
-    if (types.empty() || std::find(dtypes.begin(), dtypes.end(), promoted) != dtypes.end()) {
+    const bool mixesFloat8 = std::any_of(types.begin(), types.end(), [&](const Type& type) {
+        return type.dtype != types[0].dtype && (IsFloat8(type.dtype) || IsFloat8(types[0].dtype));
+    });
+    if (types.empty() ||
+        (!mixesFloat8 && std::find(dtypes.begin(), dtypes.end(), promoted) != dtypes.end())) {
         return;
     }
     std::string given;
@@ -192,6 +211,9 @@ void TorchCall::RequireDtypes(std::initializer_list<int> arguments, std::initial
             given += (given.empty() ? "argument " : ", ") + Named(argument) + " has dtype " +
                      DtypeName(DtypeOf(argument));
         }
+    }
+    if (mixesFloat8) {
+        Refuse(given + ", and a float8 promotes with no other dtype");
     }
     std::string supported;
     for (Dtype dtype : dtypes) {
@@ -216,8 +238,7 @@ void TorchCall::AddResult(Dtype dtype, std::initializer_list<int> shapedBy)
         Refuse(c10::str("result ", results_.size(), " would have dtype float64, which is not supported"));
     }
     // Autograd widens the gradient of a float64 number on the host.
-    dtype = std::min(dtype, Dtype::kFloat32);
-    results_.push_back({dtype, shapedBy});
+    results_.push_back({dtype == Dtype::kFloat64 ? Dtype::kFloat32 : dtype, shapedBy});
 }
 
 bool TorchCall::AsksForGradient(size_t tensor) const

@@ -12,6 +12,7 @@
 
 namespace opgen {
 
+// As kernels see it, to which a float8 is a uint8.
 std::optional<Dtype> FromTorch(at::ScalarType type);
 at::ScalarType ToTorch(Dtype dtype);
 
@@ -58,6 +59,7 @@ public:
     bool TextIs(int argument, const char* text) const override;
     int64_t Dim(int argument) const override;
     int64_t Size(int argument, int dimension) const override;
+    double FloatItem(int list, int at) const override;
     Dtype DefaultFloat() const override;
     int64_t ReducedCount(int slot) const override { return SymReducedCount(slot).Integer(); }
     bool Overlap(int first, int second) const override;

@@ -12,16 +12,6 @@
 namespace opgen {
 namespace {
 
-c10::DeviceType DeviceAskedFor(c10::ArrayRef<c10::IValue> arguments)
-{
-    const auto isMeta = [](const c10::IValue& value) {
-        return (value.isDevice() && value.toDevice().is_meta()) ||
-               (value.isTensor() && value.toTensor().is_meta());
-    };
-    return std::any_of(arguments.begin(), arguments.end(), isMeta) ? c10::DeviceType::Meta
-                                                                   : c10::DeviceType::PrivateUse1;
-}
-
 // One call of any operator, with or without stages, on Meta or the NPU.
 class OperatorFunctor final : public c10::OperatorKernel {
 public:
@@ -85,6 +75,22 @@ void NameDefaultDevice(const c10::OperatorHandle& op, c10::DispatchKeySet keys, 
 }
 
 }  // namespace
+
+c10::DeviceType DeviceAskedFor(c10::ArrayRef<c10::IValue> arguments)
+{
+    const auto isMeta = [](const c10::IValue& value) {
+        return (value.isDevice() && value.toDevice().is_meta()) ||
+               (value.isTensor() && value.toTensor().is_meta());
+    };
+    return std::any_of(arguments.begin(), arguments.end(), isMeta) ? c10::DeviceType::Meta
+                                                                   : c10::DeviceType::PrivateUse1;
+}
+
+c10::OperatorHandle Sibling(const c10::FunctionSchema& schema, const char* name, const char* overload)
+{
+    const std::string library = schema.name().substr(0, schema.name().rfind(':') + 1);
+    return c10::Dispatcher::singleton().findSchemaOrThrow((library + name).c_str(), overload);
+}
 
 torch::CppFunction MetaKernel(const TorchOp& op, Variant variant)
 {

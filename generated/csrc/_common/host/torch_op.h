@@ -6,6 +6,7 @@
 
 #include <initializer_list>
 #include <string>
+#include <utility>
 
 #include "_common/host/slots.h"
 
@@ -78,6 +79,8 @@ struct Gradient {
     std::initializer_list<int>
         valuesRead;  // the tensor arguments that it needs more than the shape and dtype of
     bool isStaged = false;
+    // Pairs of a result and a tensor argument that it is not computed from.
+    std::initializer_list<std::pair<size_t, size_t>> independent = {};
 };
 
 torch::CppFunction MetaKernel(const TorchOp& op, Variant variant = Variant::kPlain);
@@ -96,6 +99,11 @@ torch::CppFunction VersionBumpKernel();
 torch::CppFunction FunctionalizeKernel(const char* name, const char* overload = "");
 // Makes such a functional operator of one that writes, by running that on copies.
 torch::CppFunction OnCopiesKernel(const char* name, const char* overload = "");
+
+// Meta if any tensor or device among the arguments is, and otherwise the NPU.
+c10::DeviceType DeviceAskedFor(c10::ArrayRef<c10::IValue> arguments);
+// Another operator of the schema's package.
+c10::OperatorHandle Sibling(const c10::FunctionSchema& schema, const char* name, const char* overload);
 
 void Define(torch::Library& library, const char* schema);
 

@@ -24,6 +24,7 @@ public:
     virtual bool TextIs(int argument, const char* text) const = 0;
     virtual int64_t Dim(int argument) const = 0;
     virtual int64_t Size(int argument, int dimension) const = 0;
+    virtual double FloatItem(int /*list*/, int /*at*/) const { return 0; }  // where there are such lists
     virtual Dtype DefaultFloat() const = 0;
     virtual int64_t ReducedCount(int /*slot*/) const
     {

@@ -14,6 +14,18 @@ enum class Indexing : uint8_t {
     kFirstRows,    // the one index is a count: a store skips the rows from there on
 };
 
+// Which elements along a dimension each output takes, and what it makes of them.
+enum class Windowing : uint8_t {
+    kMax,
+    kMean,
+    kAdaptiveMax,
+    kAdaptiveMean,
+    kNearest,
+    kLinear,
+    kFilter,
+    kGrid
+};
+
 // What a store does to the element that it finds.
 enum class StoreMode : uint8_t { kSet, kAdd, kMul, kMax, kMin };
 

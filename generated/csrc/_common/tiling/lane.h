@@ -46,6 +46,19 @@ inline int32_t IntegerPower(int32_t baseLow, int32_t baseHigh, int32_t exponentL
     return word == 0 ? power.Low() : power.High();
 }
 
+inline int32_t IntegerGcd(int32_t firstLow, int32_t firstHigh, int32_t secondLow, int32_t secondHigh,
+                          int word)
+{
+    int64_t a = (ShiftedLeft(firstHigh, 32) + int64_t{static_cast<uint32_t>(firstLow)}).Integer();
+    int64_t b = (ShiftedLeft(secondHigh, 32) + int64_t{static_cast<uint32_t>(secondLow)}).Integer();
+    while (a != 0) {
+        const int64_t rest = b % a;
+        b = a;
+        a = rest;
+    }
+    return word == 0 ? Number(b).Low() : Number(b).High();
+}
+
 template <typename To, typename From>
 To Bitcast(From from)
 {

@@ -17,7 +17,7 @@ struct Type {
     Rank rank;
 };
 
-inline bool IsFloating(Dtype dtype) { return dtype >= Dtype::kFloat16; }
+inline bool IsFloating(Dtype dtype) { return dtype >= Dtype::kFloat16 && !IsFloat8(dtype); }
 
 const char* DtypeName(Dtype dtype);
 Dtype Promote(Dtype a, Dtype b);
