@@ -28,7 +28,7 @@ def _between(
     """None if another operator has taken one, or a step reads a duplicate of an input in its place."""
     steps = ends | {term.core for term in reachable((graph.term[root] for root in roots), ends)}
 
-    def is_step(term: Term) -> bool:
+    def is_needed(term: Term) -> bool:
         """The sqrt of a divisor is among the steps as an rsqrt."""
         return term.core in steps or (term.core.op == "sqrt" and term.core.inputs[0].core in steps)
 
@@ -38,9 +38,9 @@ def _between(
         if node in found or node in inputs or not tensors_in(value_of(node)):
             continue
         term = graph.term_in(node, graph.stretch[roots[0]])
-        if not isinstance(term, list) and not is_step(term):
+        if not isinstance(term, list) and not is_needed(term):
             continue  # only its shape or its dtype is read
-        if graph.term.get(node) is not term or node in graph.fused:
+        if not graph.is_step(node, term):
             return None
         if not isinstance(term, list) and term.core in ends and not graph.only_converts(node):
             return None

@@ -159,6 +159,10 @@ class GraphTerms:
             term for each in node.all_input_nodes for term in _listed(self.term_in(each, self.stretch[node]))
         ]
 
+    def is_step(self, node: fx.Node, term: Any) -> bool:
+        """Whether it computes this term itself, and no operator has taken it yet."""
+        return self.term.get(node) is term and node not in self.fused
+
     def only_converts(self, node: fx.Node) -> bool:
         """Whether it has the values of an input, perhaps in another shape or dtype."""
         return any(self.term[node].core is term.core for term in self.input_terms(node))

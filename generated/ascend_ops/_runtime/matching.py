@@ -99,8 +99,9 @@ class Matcher:
             if node in near or not isinstance(value_of(node), (Tensor, tuple, list)):
                 continue
             near[node] = term = graph.term_in(node, stretch)
-            is_own = graph.term.get(node) is term and node not in graph.fused
-            if is_own and (isinstance(term, list) or graph.only_converts(node) or term.op == "sqrt"):
+            if graph.is_step(node, term) and (
+                isinstance(term, list) or graph.only_converts(node) or term.op == "sqrt"
+            ):
                 pending += node.all_input_nodes
 
         def adds_nothing(node: fx.Node) -> bool:
