@@ -67,6 +67,19 @@ def test_smoothing_keeps_its_digits_beside_a_large_mean(ops, shape, reduction):
     assert_same_with_gradient(ours, theirs, x + 1e4, target)
 
 
+@pytest.mark.parametrize("shape", [(3, 2), (12, 4), (40, 7), (5, 9), (6, 3, 4)], ids=str)
+def test_logits_that_are_contiguous_in_no_dimension(ops, shape):
+    """A tile then has one column, and the classes may run along the outer index."""
+    x, target, _ = drawn(shape)
+
+    def stepped(function):
+        return lambda x, target: function(
+            x[..., None].repeat_interleave(3, -1)[..., 0], target, reduction="none"
+        )
+
+    assert_same_with_gradient(stepped(ops.cross_entropy), stepped(F.cross_entropy), x, target)
+
+
 def test_class_weights_have_no_gradient(losses):
     x, target, w = (each.npu() for each in drawn((4, 7)))
     with pytest.raises(RuntimeError, match=r"derivative of .*weights is not implemented"):

@@ -135,8 +135,7 @@ __aicore__ inline void Pick(const Floats& reduced, const Floats& full, const Int
                             const Tile& tile)
 {
     const bool down = tile.tiling->reducesDown;
-    asc_vf_call<PickLoop>(Address(reduced), Address(full), Address(positions),
-                          static_cast<int32_t>(down ? tile.firstRow : tile.firstCol),
+    asc_vf_call<PickLoop>(Address(reduced), Address(full), Address(positions), tile.FirstInLine(),
                           down ? tile.rows : tile.cols, static_cast<int32_t>(down ? tile.pitch : 1),
                           static_cast<int32_t>(down ? 1 : tile.pitch), tile.lines, Repeats(tile.lines));
 }
