@@ -1,6 +1,7 @@
 """Prints docs/reference/commands.md from the help of the Typer application."""
 
 import re
+from enum import Enum
 from typing import Any
 
 import typer
@@ -16,17 +17,19 @@ HEADING = """\
 
 
 def spelling(parameter: Any, context: typer.Context) -> str:
-    """Typer's releases show types differently, so only the choices are taken from its rendering."""
+    """Typer's releases show types differently, so only choices and files are taken from its rendering."""
     if parameter.param_type_name == "argument":
         return f"`{parameter.metavar}`"
-    choices = re.search(r"\w+(\|\w+)+", parameter.get_help_record(context)[0])
-    value = parameter.metavar or (choices[0] if choices else parameter.name.upper())
+    shown = parameter.get_help_record(context)[0].lower()
+    kind = re.search(r"\w+(\|\w+)+|\bfile\b", shown)
+    value = parameter.metavar or (kind[0].replace("file", "FILE") if kind else parameter.name.upper())
     names = ", ".join(parameter.opts)
     return f"`{names}`" if parameter.is_flag else f"`{names} {value}`"
 
 
 def row(parameter: Any, context: typer.Context) -> str:
-    default = "required" if parameter.required else f"`{parameter.default}`" if parameter.default else ""
+    value = parameter.default.value if isinstance(parameter.default, Enum) else parameter.default
+    default = "required" if parameter.required else f"`{value}`" if value else ""
     cells = [spelling(parameter, context), parameter.help or "", default]
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
