@@ -1,4 +1,7 @@
-"""Comparing a rendered tree with a folder, and making the folder match without losing anyone's work."""
+"""Comparing a rendered tree with a folder, and making the folder match without losing anyone's work.
+
+While files change, the record holds both their digests, so the next run succeeds wherever this one stops.
+"""
 
 import difflib
 import logging
