@@ -1,4 +1,19 @@
-"""How far another correct library might have each result from PyTorch's. docs/testing.md has the amounts."""
+"""How far another correct library might have each result from PyTorch's.
+
+A run moves each of these by up to the amount beside it:
+
+  an inexact function, and each factor of prod       2 ulp
+  a function that cancels inside, such as lerp       2 ulp of its terms
+  a sum of n terms, in products and gradients too    log2(n) * eps / 2 * the sum of their magnitudes
+  an element of cumsum                               the same, over the terms up to its own
+  logcumsumexp                                       log2(n) * eps / 2 * (1 + its magnitude + its excess
+                                                     over the largest term)
+  linspace of integers                               the rounding of its doubles, away from zero
+  a product that is added                            its own rounding, as in a fused multiply-add
+  a sum or product of two, if an operand was moved   1 ulp, and always so in the backward pass
+
+A sum or a product may overflow where some order of its terms does. That excuses only an infinity or NaN.
+"""
 
 import contextlib
 import functools

@@ -1,4 +1,7 @@
-"""Making a failing input as small and as plain as it can be while it still fails."""
+"""Making a failing input as small and as plain as it can be while it still fails.
+
+The search is limited by a count of calls and elements, not by time, so it is the same on every machine.
+"""
 
 import contextlib
 import math

@@ -1,4 +1,8 @@
-"""What a call in float64 or complex numbers should give. docs/export.md gives the rule in words."""
+"""What a call in float64 or complex numbers should give. docs/export.md gives the rule in words.
+
+A complex number's error counts against its larger part, and infinities and NaN must agree part by part.
+PyTorch's scalar and vector loops differ at some infinities and extremes, so either answer passes.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
