@@ -1,4 +1,17 @@
-"""Builds a generated tree for the NPU, by driving the tree's own CMake project."""
+"""Builds a generated tree for the NPU, by driving the tree's own CMake project.
+
+That project follows ops-math's fast_kernel_launch_example, and asc-devkit's torch_library and
+00_basic_compile. It differs from one or another of them for these reasons:
+
+- Torch code is in .cpp files, so that a changed kernel rebuilds without reading torch's headers.
+- The host's compiler builds those, and not bisheng, because torch's headers are tested with it.
+- --npu-arch is an option of the kernels, because CANN 8.5 does not read CMAKE_ASC_ARCHITECTURES.
+- -std and -O3 are passed, because the 8.5 and 9.0 packages supply neither.
+- --gcc-toolchain is not passed. No C++ library type crosses into a kernel file, and CMake links the host
+  compiler's libstdc++.
+- torch.ops.load_library loads _C, which therefore needs no Python headers.
+- Nothing is copied into the source tree, because generated/ is checked in.
+"""
 
 import json
 import os
