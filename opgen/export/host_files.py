@@ -1,4 +1,8 @@
-"""What every exported folder has: the prototype, and the inference of shapes and dtypes."""
+"""What every exported folder has: the prototype, and the inference of shapes and dtypes.
+
+Each host source compiles its own copy of the shared code in a namespace of its own, so any number of folders
+link into one library, or into CANN's several.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

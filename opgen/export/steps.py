@@ -1,4 +1,7 @@
-"""What may be several launches in the torch package is, in the registry, the steps of one."""
+"""What may be several launches in the torch package is, in the registry, the steps of one.
+
+The tiling function plans them with the torch package's own code, so both choose the same kernels.
+"""
 
 import re
 from collections import defaultdict
