@@ -1,4 +1,8 @@
-"""Finding a formula that is the same everywhere but where two indices are equal, as eye's is."""
+"""Finding a formula that is the same everywhere but where two indices are equal, as eye's is.
+
+In the simt style, each core then fills its part of the result by copies, and its threads visit only that
+part's diagonal. No core waits for another.
+"""
 
 from dataclasses import dataclass
 
