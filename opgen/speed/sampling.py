@@ -1,4 +1,14 @@
-"""What it takes to time a call on the simulator while computing only a sample of it."""
+"""What it takes to time a call on the simulator while computing only a sample of it.
+
+Every core still runs its kernel's C++ and records each instruction and copy, so no time is extrapolated.
+Where a value outside the sample steers the kernel:
+
+- Indices, counts and other signed integers are never assumed. The call is timed again at the next level.
+- A mask that the scalar unit reads is empty if all masks in the sample are. Otherwise all is computed.
+- A float that the scalar unit reads repeats the sample's values for that line of the kernel. With none, it is
+  infinity, which takes the slow path.
+- A register gather or scatter meets the banks of the function's first call with the same arguments.
+"""
 
 import ctypes
 import math
@@ -8,7 +18,7 @@ from contextlib import contextmanager
 
 import torch
 
-# From the least computed to the most. docs/tuning.md describes them.
+# From the least computed to the most.
 LEVELS = ("sample", "indices", "all")
 # Up to here a call is quick to compute, and is then also checked for faults.
 MOST_ELEMENTS_COMPUTED = 4 << 20

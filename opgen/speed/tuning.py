@@ -1,4 +1,8 @@
-"""Tuning an operator: one build for all the candidates, and two more to confirm the best."""
+"""Tuning an operator: one build for all the candidates, and two more to confirm the best.
+
+The first build reads the four choices at each call, which makes it a little slower. So the best candidate
+and the spec's own tiling are then each built as the spec would have them, and those two times decide.
+"""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
