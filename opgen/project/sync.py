@@ -1,7 +1,4 @@
-"""Comparing a rendered tree with a folder, and making the folder match without losing anyone's work.
-
-While files change, the record holds both their digests, so the next run succeeds wherever this one stops.
-"""
+"""Comparing a rendered tree with a folder, and making the folder match without losing anyone's work."""
 
 import difflib
 import logging
