@@ -34,6 +34,11 @@ def rules_table(header: Path) -> str:
     return table(("rule", "what breaks it", "usual fix", "vendor's source"), rows)
 
 
+def temporaries_table() -> str:
+    header = (SIM / "include/opgen_sim/calls/high_level.h").read_text(encoding="utf-8")
+    return table(("function", "float", "half"), re.findall(r"\bX\((\w+), (\d+), (\d+)\)", header))
+
+
 def rules_page() -> list[str]:
     return [
         "# The simulator's rules",
@@ -41,6 +46,9 @@ def rules_page() -> list[str]:
         "Look up the name in brackets in a [fault report](../simulator.md#fault-reports).",
         "## Kernels",
         rules_table(SIM / "runtime/report/rules.h"),
+        "## Temporaries",
+        "The least temporary of each high-level math function, in repeats of 256 B.",
+        temporaries_table(),
         "## Registry operators",
         "These apply as well to [operator folders](../simulated-registry.md).",
         rules_table(SIM / "cann/framework/faults.h"),

@@ -40,11 +40,15 @@ inline constexpr Rule kParameterRange{"parameter-range",
 // and Round may work in place. Source: the API's general constraints, and each function's page.
 inline constexpr Rule kOverlap{"overlap", "give the result a buffer of its own"};
 // A high-level function gets too small a temporary, or a shape, step or argument that it does not take. A
-// form without a temporary uses the UB that the TPipe has not handed out. A full Sort needs 8 B for each
-// score, as `GetSortTmpSize` gives. Sin, Cos, Tan, Asinh and Acosh take magnitudes up to 65,504, and Asin and
-// Acos up to 1; other lanes are undefined. Arange needs a step of 0 or more. Broadcast takes one or two
-// dimensions, and along axis 0 only rows of a multiple of 32 B. Fill must come before InitBuffer. Source:
-// each function's page; `GetSinMaxMinTmpSize` and its likes.
+// form without a temporary uses the UB that the TPipe has not handed out. Beside those in the table of
+// temporaries, Exp needs 3 repeats for float and 4 for half, Fmod 1 and 8, Xor 1, and Power 4 and 14, or 6
+// for int32. A scalar adds one to Power's for float and int32. With `isReuseSource` on float, Sin, Cos and
+// Exp need 2, and leave the source undefined. Broadcast needs what `GetBroadCastMaxMinTmpSize` gives. A full
+// Sort needs 8 B for each score, as `GetSortTmpSize` gives. Sin, Cos, Tan, Asinh and Acosh take magnitudes up
+// to 65,504, and Asin and Acos up to 1; other lanes are undefined. Arange needs a step of 0 or more.
+// Broadcast takes one or two dimensions, and along axis 0 only rows of a multiple of 32 B. Fill must come
+// before InitBuffer, and the next load needs an `MTE3_MTE2` event. Source: each function's page;
+// `GetSinMaxMinTmpSize` and its likes.
 inline constexpr Rule kHighLevel{"high-level", "see the constraints on this function's page"};
 // A sort's result that has no documented order reaches GM or a scalar read. That is the whole repeat if a
 // score is NaN or undefined or a queue is out of order, the records of the zeros if both -0 and +0 occur, and

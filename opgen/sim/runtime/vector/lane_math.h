@@ -1,4 +1,26 @@
 // The arithmetic of the vector unit, on packed arrays. Nothing here knows about UB or its rules.
+//
+// The chip's quirks, with what is documented and what is assumed:
+//
+// - Compare: NE is false beside a NaN on dav-2201. On dav-3510 it is true, as the table for registers says.
+// - Reciprocal, Rsqrt: On dav-2201, estimates good to about 8 bits. The table is inferred from the vendor's
+//   example values.
+// - Exp, Ln, Sqrt, Div: Correctly rounded. On dav-3510 these, Reciprocal and Rsqrt flush subnormals, unless
+//   the count or register form is given an `FTZ_FALSE` algorithm. For Sqrt on tensors, the 1-ulp one helps
+//   only half. With it the largest float32 subnormal still gives -inf in Ln, and NaN in Div beside a zero, as
+//   in the vendor's headers.
+// - Sqrt, 0-ulp algorithms: 0 for a finite value above 8.507e37. This is documented for tensors, and assumed
+//   for registers.
+// - Sums: A binary tree in each repeat. On dav-2201, ReduceSum with a count adds the repeats in order.
+// - Axpy, FusedMulAdd and the like: Rounded once on dav-3510. On dav-2201 they round after each operation,
+//   which is inferred: the vendor's table shows only that the product overflows.
+// - Cast on registers: The trait's SatMode counts only after `SetCtrlSpr<60, 60>(0)`. Until then integers
+//   saturate, and 16-bit floats follow CTRL[48]. The mask picks among the source's elements.
+// - CTRL[48]: The vendor's pages disagree on its default. Until a kernel sets it, the vector unit overflows
+//   to infinity, and SIMT's `__float2half_rn` and the like saturate, each as its own table shows.
+// - Truncate, SIMT's `rintf`, `floorf` and the like: Lose the sign of zero. This is documented for Truncate
+//   and `__float2float_rn`, and assumed for the others.
+// - SIMT's `/` on floats, `sqrtf`, `rsqrtf`, `expf`, `fdividef`: Flush subnormals.
 #pragma once
 
 #include <array>
