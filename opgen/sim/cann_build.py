@@ -1,7 +1,15 @@
 """Builds an operator folder in CANN's registry layout for the simulator.
 
 As in CANN there are three rounds, each of which reads what the last one made: the host code gives the
-definition, the preprocessed kernel gives the instances, and those are compiled.
+definition, the preprocessed kernel gives the instances, and those are compiled. Each engine builds:
+
+- `aicore`: `op_host/*.cpp`, with `arch35/` for the 950 or `arch22/` and `arch32/` for the others, or the only
+  `arch*/` if no tiling file is found so; `op_graph/*_infer.cpp`; the kernel file that `opFile.value` names,
+  in `op_kernel/` or the same subfolders of it. A kernel that uses `DTYPE_` macros is built for each position
+  of the dtype lists. Positions with a format other than ND, or a dtype such as `DT_INT4` that torch lacks,
+  are left out.
+- `aicpu`: `op_kernel_aicpu/*.cpp` with its one JSON file, and the host files other than `*_tiling*`. Eigen is
+  found through `EIGEN3_INCLUDE_DIR`, pkg-config or `/usr/include/eigen3`.
 """
 
 import json

@@ -1,6 +1,22 @@
 """Calls a built registry operator with torch tensors, as the framework would.
 
 It works in a process that `opgen run` or `opgen test` started, where the "npu" device is the simulator's.
+
+A call's arguments are:
+
+- inputs: npu tensors in the definition's order, with `None` for an absent optional one.
+- `attributes`: By name: bool, int, float, str, or lists of numbers. A float is a C `float`, and a
+  `torch.dtype` its `ge::DataType` number.
+- `output_dtypes`: By default from InferDataType, or else from the one position of the dtype lists that fits.
+  On the AI CPU the last resort is the first input's.
+- `outputs`: Tensors to write, which may be inputs. An output with an input's name is that input. They supply
+  a size that infershape leaves as -1.
+
+A call checks the arguments against the definition, then runs infershape, tiling, and the instance that the
+key selects. It returns when the kernel has. If every output is empty, tiling and kernel are skipped, unless
+the definition says `LaunchWithZeroEleOutputTensors(true)`.
+
+In a folder with no OpDef, attributes have the types and the order in which the caller gives them.
 """
 
 import json
