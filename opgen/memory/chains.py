@@ -12,7 +12,7 @@ from opgen.ir.values import Value
 from opgen.memory.order import in_lanes
 from opgen.memory.registers import Task
 
-# As in docs/timing-model.md. Two instructions start in a cycle, and a slow one counts as four.
+# As in the timing model. Two instructions start in a cycle, and a slow one counts as four.
 _WINDOW, _LATENCY, _SLOW_LATENCY = 96, 4, 10
 _SLOW = frozenset([Op.DIV, Op.SQRT, Op.EXP, Op.LOG])
 # In cycles for each trip. A value that passes through UB also shortens the tile.

@@ -3,6 +3,15 @@
 Each straight run of statements gets an OPGEN_SIM_WORK of opgen_sim/calls/work.h, with what its text holds.
 The text is counted, and not the host's machine code, so every compiler gives the same time. Nothing changes
 its line.
+
+The text counts as this many operators:
+
+- Arithmetic, logic, a shift, `[]`: 1, or none between two constants: literals, `sizeof`, `kName` and `NAME`.
+- `if`, `?`, a short-circuit operator, a trip of a loop: 2, with the comparison.
+- `/`, `%`: 1 by a constant, or by a parameter that is a power of two. Otherwise a division too.
+- Assignments, casts, calls of the kernel's own functions, `constexpr`: None.
+
+A file whose brackets pair up only after preprocessing gets no counts.
 """
 
 import re

@@ -1,4 +1,4 @@
-// Timing a launch while computing only a sample of it. docs/timing-model.md says what that assumes.
+// Timing a launch while computing only a sample of it. docs/tuning.md says what that assumes.
 //
 // Every block still runs its kernel's C++ and records every instruction. But an instruction may be skipped,
 // which leaves its result undefined. Where such a value would steer the kernel, the usual check on undefined

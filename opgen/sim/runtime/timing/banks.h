@@ -1,4 +1,8 @@
 // How many cycles UB needs to serve a set of accesses, from the banks that they fall in.
+//
+// On dav-2201 a group serves a read and a write in a cycle. On dav-3510 it may serve two reads instead. A
+// bank serves one access, and two operands at one place are read once. On dav-3510 a register's gather or
+// scatter meets four subbanks of 8 B in each bank.
 #pragma once
 
 #include <array>

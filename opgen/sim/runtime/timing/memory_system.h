@@ -1,4 +1,9 @@
 // L2 and GM, which all cores share. Each serves whole copies in the order in which they come.
+//
+// Before each timed call, cann-bench reads 192 MiB to clear L2, and waits. So a call starts with L2 empty,
+// its later launches find what the earlier ones left, and what it leaves is written back outside its time.
+// With CACHE_MODE_DISABLE a copy takes no room in L2, and a store goes to GM at once. A shared address slows
+// only the core and not GM itself, so on all cores of a 910b it looks almost free.
 #pragma once
 
 #include <deque>
