@@ -2,7 +2,8 @@
 
   python benchmarks/kernel_footprint.py sqrt softmax --baseline sqrt.asc
 
-An optimised host build stands in for the chip's. It needs g++ and Valgrind. docs/speed.md has the method.
+A host build stands in for the chip's: g++ at -O2 on x86-64, against the simulator's headers, with all that a
+kernel calls inlined. Valgrind's Callgrind counts the instructions that run.
 """
 
 import argparse

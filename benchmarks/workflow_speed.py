@@ -1,4 +1,7 @@
-"""Times what a user waits for, each beside a baseline, with an empty cache. Run it on an idle machine."""
+"""Times what a user waits for, each beside a baseline, with an empty cache. Run it on an idle machine.
+
+First builds are timed once, and the rest are medians of five.
+"""
 
 import os
 import resource
