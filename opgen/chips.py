@@ -3,6 +3,25 @@
 Sources: hicann/runtime src/platform/platform_config/*.ini (cores, UB size) and
 asc-devkit impl/basic_api/utils/kernel_utils_constants.h (where the API's own scratch begins), and
 the API pages of Div, Exp, Ln and Sqrt (subnormals) and SetCtrlSpr (saturation).
+
+The generator and the simulator each keep their own table, on purpose.
+
+To add a chip:
+
+1. Add a `Soc` to `SOCS` in `opgen/chips.py`, and a `Family` if its model names begin differently.
+2. Add its cores, clock and memory sizes to `kSocs` in `opgen/sim/runtime/chip/chip.cpp`.
+3. Run `opgen test --soc NAME`. For a chip of a known architecture, that is all.
+
+A new architecture also needs:
+
+- `opgen/chips.py`, `opgen/styles.py`: An `Arch` with its UB budget, its banks and its quirks, listed in each
+  style that it has.
+- `_common/tiling/costs.h`: `kCosts<number>`, by which the host chooses cores and tiles.
+- `opgen/sim/include/opgen_sim/ascendc/`: Its `__NPU_ARCH__`, which `language.h` refuses until then, and the
+  dtypes and modes of its instructions.
+- `opgen/sim/runtime/`: Its rules and timing constants. Each `Is2201()` and `ByChip` there chooses between two
+  architectures.
+- `opgen/sim/cann_build.py`: The folder that the registry keeps its kernels in.
 """
 
 from dataclasses import dataclass

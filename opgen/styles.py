@@ -1,4 +1,19 @@
-"""The kinds of kernel that opgen writes, and where each can run."""
+"""The kinds of kernel that opgen writes, and where each can run.
+
+To add a kernel style:
+
+1. Add a `Style` to `STYLES` in `opgen/styles.py`, with its chips and its oldest CANN. `--kernel`, the spec's
+   `kernel` key and export then take it, and it builds and runs as the code of `vector`, so you can replace
+   one part at a time.
+2. In `opgen/schedule/styles.py`, `refusal` says which operators it cannot serve, and `_default` where it is
+   the default.
+3. Plan its instructions in `_routine` of `opgen/schedule/planner.py`, and for row kernels in
+   `opgen/schedule/staged.py`.
+4. Spell them in a module of `opgen/targets/`, which `opgen/emit/device_text.py` calls. A style that only the
+   registry can run sets `registry_only`, and is rendered from `opgen/export/folder.py` instead.
+5. Implement the calls that the simulator lacks, from the vendor's pages and not from the generator
+   (`opgen/sim/__init__.py` says where they go). Add operators in the style to `tests/styles/sample.py`.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,9 @@
-"""What a kernel of whole rows takes each of a stage's tensors to be. The host checks these guesses."""
+"""What a kernel of whole rows takes each of a stage's tensors to be. The host checks these guesses.
+
+An input is taken for a shared row if its `shapes` lack the others' leading dimensions, or without `shapes`,
+if nothing reduces it. `scale[:, None]` is taken for a value for each row, and `cos[:, None]` beside a tensor
+of heads for a row for each group.
+"""
 
 from collections.abc import Collection
 from dataclasses import replace

@@ -1,4 +1,10 @@
-"""What all general kernels share: their operands, their queues, and a loop over their tiles."""
+"""What all general kernels share: their operands, their queues, and a loop over their tiles.
+
+Each tensor is a member of a shared class, which copies one tile by its strides and converts it to 32-bit
+lanes. Where integers are listed, one further instance serves calls such as `a * b + c` with integer `a` and
+`b`: each step has both forms, under a flag from the host. `simt` kernels and custom bodies that take rows
+have a general kernel alone, which is then in `NAME.asc`.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 
