@@ -2,7 +2,7 @@
 
 A hardware loop may hold no branch, and has 32 vector and 8 mask registers. So:
 
-- A condition that the host decides gets a loop for each outcome, up to 10, or else a Select.
+- A condition that the host decides gets a loop for each outcome, or else a Select (passes/if_conversion.py).
 - A rare path is left out, and the loop notes whether a lane needed it. Only then is the tile done again.
 - Too many live values, or a chain so long that the trips would not overlap, make several loops.
 """
