@@ -1,4 +1,7 @@
-"""A product that only a sum reads, as one instruction of a register loop. It is then not rounded."""
+"""A product that only a sum reads, as one instruction of a register loop. It is then not rounded.
+
+Operators with a reduction keep the two apart, since all their passes must round a value alike.
+"""
 
 from collections import Counter
 

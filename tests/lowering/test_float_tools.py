@@ -18,7 +18,8 @@ def run_tool(script, *arguments):
 
 
 def documented_rows(heading="## Every function"):
-    table = (ROOT / "docs/accuracy.md").read_text().partition(heading)[2].partition("\n## ")[0]
+    page = (ROOT / "docs/reference/measured-errors.md").read_text()
+    table = page.partition(heading)[2].partition("\n## ")[0]
     return [line for line in table.splitlines() if line.startswith("| `")]
 
 

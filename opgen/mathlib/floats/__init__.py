@@ -1,4 +1,11 @@
-"""PyTorch's float functions, as float32 formulas over the basic instructions. See docs/accuracy.md."""
+"""PyTorch's float functions, as float32 formulas over the basic instructions. See docs/accuracy.md.
+
+tools/fit_coefficients.py fits every polynomial and ratio to the least largest error, on mpmath's values.
+The 910b rounds every product, and has no float64. Where an exponential would magnify a rounding (pow, erfc,
+gelu), factors are split into short pieces, whose products are exact. Where a sum would cancel (expm1, log1p,
+tanh, atanh), its rounding is recovered and put back, which relies on Ln being within 1 ulp beside 1 too.
+Long polynomials go two terms at a time, which suits Axpy. The bounds hold whether or not products are fused.
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,7 @@
-"""Shorter forms, for the places where a formula leaves room for their error."""
+"""Shorter forms, for the places where a formula leaves room for their error.
+
+fmod, remainder and floor_divide have none: they jump at whole quotients, so no tolerance helps them.
+"""
 
 import math
 from collections.abc import Callable

@@ -1,6 +1,9 @@
 """The default forms of functions whose exact ones pay for accuracy that CPU PyTorch lacks.
 
 PyTorch's gelu cancels below zero, its silu and sigmoid overflow below -88.7, and its slopes cancel above.
+
+On dense tensors with AVX2, the gelu of PyTorch 2.13 is off by 1.4 to 4.6 times 2**-24 * abs(x) from -4 to 4,
+and by 0.26 to 0.5 times that from -6 to -4. Below -6 it gives 0, as the form here does.
 """
 
 from collections.abc import Sequence
