@@ -1,4 +1,9 @@
-"""Each scan as basic scans within a tile, and a carry: the merged state of the tiles before that one."""
+"""Each scan as basic scans within a tile, and a carry: the merged state of the tiles before that one.
+
+The basic scans are sum, product, maximum, minimum and log-add-exp. int64 sums go by 16-bit digits, cumprod
+scans its exponents apart, and the indices of cummax are a second scan, of positions. Where cores split a row,
+each starts its carry from the merged totals of the parts before its own.
+"""
 
 import math
 import operator

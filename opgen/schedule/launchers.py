@@ -1,4 +1,10 @@
-"""The stages whose launch the host may give to a shared kernel, wholly or in part."""
+"""The stages whose launch the host may give to a shared kernel, wholly or in part.
+
+A gather keeps a slab of the table's columns in UB, and a longer table passes through in windows. A weighted
+sum streams its rows through float32 sums. A store of rows finds repeated indices with a hash table in UB.
+In a scatter each core owns a part of the table, and takes the values that land there in order. The 910b has
+no scatter instruction, so it selects into each of a few rows, or else takes the elements one by one.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,8 @@
-"""Giving each pooling, resampling and depthwise convolution its shared kernel, and its gradient too."""
+"""Giving each pooling, resampling and depthwise convolution its shared kernel, and its gradient too.
+
+Input rows stream through UB and are combined, and Gather then picks the columns by tables that are built
+once. The input's gradient runs the same kernels transposed, except for a maximum.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""The gradient of a stage: a stage that reads the same views, and adds a partial gradient to each."""
+"""The gradient of a stage: a stage that reads the same views, and adds a partial gradient to each.
+
+A view is a map of indices, so a partial gradient goes back through the transpose of that map. Views that
+cover a tensor once are stored in place. A broadcast tensor's is added up in UB, and finished by a second
+launch. Views that overlap or leave gaps are added into float32 zeros, with a launch for each.
+"""
 
 from collections.abc import Container, Iterable, Sequence
 

@@ -1,4 +1,9 @@
-"""Giving each sort a kernel: the operator's own, with the work before and after it, or the shared one."""
+"""Giving each sort a kernel: the operator's own, with the work before and after it, or the shared one.
+
+The operator's own sorts rows that surely fit UB, with Sort32 and MrgSort. For longer rows and gradients, one
+launch stores the keys. The shared kernel sorts runs of up to 4,096 and merges four into one at each launch,
+and a gather takes the values. That gather is over half of a long sort, and every reader repeats it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

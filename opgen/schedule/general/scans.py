@@ -1,4 +1,8 @@
-"""A scan's steps as calls of the shared functions, and the scratch that those take."""
+"""A scan's steps as calls of the shared functions, and the scratch that those take.
+
+Down a tile's rows, a scan is a Brent-Kung tree. dav-2201 has no quick shift between lanes, so a scan across
+transposes the tile with TransDataTo5HD, scans down, and transposes back. The same code serves dav-3510.
+"""
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
