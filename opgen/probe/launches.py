@@ -17,8 +17,8 @@ _SIZE_MATTERS = {
     "broadcasts, views and mixed dtypes.",
     2048: "Of the catalog, only rotary_embedding passes over 1,024 bytes. It would not build, or would fail "
     "on views of several dimensions.",
-    4096: "This is the most that a generated kernel may pass. Only operators with dozens of tensors or views "
-    "come near it.",
+    4096: "This is the most that a generated kernel may pass. Operators on long lists of tensors do, so they "
+    "would not build or not run.",
 }
 _OPERAND_FLAGS = ("operand.isInQueue", "operand.isLasting", "operand.hasSpare", "operand.bypassesL2")
 _FLAGS = (*_OPERAND_FLAGS, "phase", "isReduced", "isPaired", "isKept", "isCopied", "isAdded", "isSummed")
@@ -53,7 +53,7 @@ def _argument_size(size: int) -> Probe:
         return Reading({f"{size} bytes": f"wrong from byte {wrong[0]}" if wrong else "all arrive"})
 
     asks = f"Does a kernel get {size:,} bytes of arguments?"
-    question = Question(name, asks, _SIZE_MATTERS[size], read, is_harmless=size == max(_SIZE_MATTERS))
+    question = Question(name, asks, _SIZE_MATTERS[size], read)
     # A kernel that the runtime will not load could take the rest of its program with it.
     program = "arguments" if size <= 1024 else name
     return Probe(name, program, "argument_size.asc.j2", {"words": count}, (question,))

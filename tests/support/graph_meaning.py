@@ -46,7 +46,7 @@ PRIMITIVES = {
     "_checked_value": checked_value,
     "_euclid": euclid,
     "_checked_index": checked_index,
-    "_fixed_operand": lambda weight: weight,
+    "_statistics_targets_and_weights": lambda weight: weight,
     "_true_divide": torch.div,
     "_trunc_divide": functools.partial(torch.div, rounding_mode="trunc"),
     "_add_scaled": lambda a, b, alpha: a + b * alpha,

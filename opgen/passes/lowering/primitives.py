@@ -33,7 +33,7 @@ _EXACT: dict[str, Callable[..., Value]] = {
     "round_decimals": lambda x, scale, decimals: FLOAT_FUNCTIONS["round_decimals"](x, scale, decimals < 0),
     "checked_index": lambda index, count: index,
     "checked_value": lambda value, is_wrong: value,
-    "fixed_operand": lambda weight: weight,
+    "statistics_targets_and_weights": lambda weight: weight,
     "maximum": values.maximum,
     "minimum": values.minimum,
     "eq": values.equal,

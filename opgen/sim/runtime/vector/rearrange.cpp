@@ -146,6 +146,9 @@ void FillIndices(DType type, const Lanes& lanes, const Operand& dst, uint64_t fi
     const Role out{dst, SizeOf(type), "dst"};
     Walk walk(core, lanes, out.size);
     walk.CheckDestination(out);
+    if (Is2201() && core.buffers.pipe == nullptr) {
+        Fail(rules::kNoInitBuffer, "CreateVecIndex takes an event from the TPipe, and none exists");
+    }
     if (Is2201() && !core.auto_syncs) {
         // The library seeds the first block by scalar stores, and waits for those itself.
         core.order.Issue(Pipe::kScalar, call.site);

@@ -243,7 +243,7 @@ T Euclid(T a, T b)
     return a == 0 ? b : Euclid(static_cast<T>(b % a), a);
 }
 template <typename T>
-T FixedOperand(T a)
+T StatisticsTargetsAndWeights(T a)
 {
     return a;
 }

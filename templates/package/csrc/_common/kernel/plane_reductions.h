@@ -47,11 +47,11 @@ __aicore__ inline void Reduce(const Floats& dst, const Floats& src, const Lines&
         AscendC::Max(dst, src, src, lines.outer * pitch);
     }
     for (uint32_t left = lines.length; left > 1; left /= 2, terms = dst) {
-        const uint32_t half = left / 2 * step;
-        CombineRuns<kOperation>(dst, terms, terms[half], {lines.outer, half, pitch, pitch});
+        const uint32_t halfLanes = left / 2 * step;
+        CombineRuns<kOperation>(dst, terms, terms[halfLanes], {lines.outer, halfLanes, pitch, pitch});
         VectorBarrier();
         if (left % 2 != 0) {
-            CombineRuns<kOperation>(dst, dst, terms[2 * half], {lines.outer, step, pitch, pitch});
+            CombineRuns<kOperation>(dst, dst, terms[2 * halfLanes], {lines.outer, step, pitch, pitch});
             VectorBarrier();
         }
     }

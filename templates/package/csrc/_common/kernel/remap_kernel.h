@@ -68,7 +68,7 @@ __aicore__ inline void RemapByCopies(SharedPipe& pipe, GM_ADDR source, GM_ADDR t
         filled = fillQueue.AllocTensor<uint8_t>();
         AscendC::Duplicate(As<int32_t>(filled), header.fill[0], header.targetBytes / kLaneBytes);
         if (header.fill[1] != header.fill[0]) {
-            uint64_t oddLanes[2] = {0xAAAAAAAAAAAAAAAA, 0};
+            uint64_t oddLanes[4] = {0xAAAAAAAAAAAAAAAA};  // dav-3510 reads four words
             const auto repeats = static_cast<uint8_t>(header.targetBytes / (kCompareLanes * kLaneBytes));
             VectorBarrier();
             AscendC::Duplicate(As<int32_t>(filled), header.fill[1], oddLanes, repeats, 1, 8);

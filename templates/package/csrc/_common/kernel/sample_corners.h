@@ -2,6 +2,7 @@
 #pragma once
 
 #include "_common/kernel/basics.h"
+#include "_common/kernel/words.h"
 #include "_common/tiling/sample_layout.h"
 
 namespace opgen {
@@ -26,8 +27,7 @@ public:
         position_ = shares_[2 * lanes_];
         spare_ = position_[lanes_];
         pointOffsets_ = As<int32_t>(spare_[lanes_]);
-        AscendC::CreateVecIndex(pointOffsets_, 0, lanes_);
-        VectorBarrier();
+        CountFrom(pointOffsets_, 0, lanes_);
         AscendC::Muls(pointOffsets_, pointOffsets_, static_cast<int32_t>(tiling_.dims * sizeof(float)),
                       lanes_);
     }

@@ -29,7 +29,8 @@ struct Table {
     uint64_t words[kWords];
 };
 
-// Each 64 bytes of arguments delay a launch, so it passes the shortest that will do. Toolchains take 4,096.
+// Each 64 bytes of arguments delay a launch, so it passes the shortest that will do.
+// Public builds allow 4,096.
 constexpr uint32_t kArgumentBytes[] = {192, 1024, 4096};
 
 constexpr uint32_t WordsIn(uint32_t bytes, uint32_t planBytes)
