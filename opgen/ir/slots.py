@@ -77,7 +77,7 @@ class Windowing(Enum):
     MEAN = "kMean"
     ADAPTIVE_MAX = "kAdaptiveMax"
     ADAPTIVE_MEAN = "kAdaptiveMean"
-    NEAREST = "kNearest"
+    NEAREST = "kNearestOne"
     LINEAR = "kLinear"
     FILTER = "kFilter"  # a depthwise convolution
     GRID = "kGrid"  # grid_sample. Its padding is the number of a mode.

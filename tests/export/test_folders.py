@@ -12,7 +12,7 @@ import torch
 from support.exported import BLEND, folder_of
 from support.specs import render, spec
 
-from opgen.dtypes import Dtype, WideDtype
+from opgen.dtypes import COMPUTED, Dtype, WideDtype
 from opgen.export.aicpu.element_code import function_name
 from opgen.export.folder import is_starter
 from opgen.frontend.library import library
@@ -113,7 +113,7 @@ def test_the_descriptor_lists_the_dtypes():
 def test_promotion_is_pytorchs():
     operator = folder_of("mul", "aicpu").interface.widened
     rule = operator.branches[0].results[0].dtype
-    reals = [*Dtype, WideDtype.FLOAT64]
+    reals = [*COMPUTED, WideDtype.FLOAT64]
     for first, second, zero_dims in itertools.product(reals, reals, [(), (0,), (1,), (0, 1)]):
         tensors = [
             torch.ones(() if at in zero_dims else (1,), dtype=getattr(torch, dtype.value))

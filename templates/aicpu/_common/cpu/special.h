@@ -43,6 +43,9 @@ T Erfinv(T x)
 template <typename T>
 T Ndtri(T p)
 {
+    if (!(p >= 0 && p <= 1)) {  // where Eigen gives an infinity
+        return static_cast<T>(NAN);
+    }
     return static_cast<T>(Eigen::numext::ndtri(static_cast<double>(p)));
 }
 

@@ -51,7 +51,7 @@ WindowAxis AxisOf(const TorchCall& call, int slot)
     } else if (axis.kind == Windowing::kLinear && inputs == outputs) {  // PyTorch takes each element twice
         axis.dilation = 0;
         axis.option = true;
-    } else if (axis.kind == Windowing::kLinear || axis.kind == Windowing::kNearest) {
+    } else if (axis.kind == Windowing::kLinear || axis.kind == Windowing::kNearestOne) {
         axis.scale = ResamplingScale(axis, windows.factor);
     }
     return axis;

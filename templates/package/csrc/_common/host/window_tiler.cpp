@@ -18,7 +18,7 @@ struct Reading {
           results(isTransposed ? axis.inputs : axis.outputs)
     {
         const bool isAdaptive = axis.kind == Windowing::kAdaptiveMax || axis.kind == Windowing::kAdaptiveMean;
-        const bool resamples = axis.kind == Windowing::kNearest || axis.kind == Windowing::kLinear;
+        const bool resamples = axis.kind == Windowing::kNearestOne || axis.kind == Windowing::kLinear;
         isRegular = !isAdaptive && !resamples && !isTransposed;
         advance = resamples ? axis.scale : axis.stride;
         taps = axis.kind == Windowing::kLinear ? 2 : axis.kernel;

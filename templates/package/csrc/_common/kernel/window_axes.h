@@ -23,7 +23,7 @@ __aicore__ inline Window WindowOfOutput(const WindowAxis& axis, int32_t output)
         const int32_t first = Min(static_cast<int32_t>(place), axis.inputs - 1);
         return {first, 2, Min(place - static_cast<float>(first), 1.0f)};
     }
-    if (axis.kind == Windowing::kNearest) {
+    if (axis.kind == Windowing::kNearestOne) {
         const float place = (static_cast<float>(output) + (axis.option ? 0.5f : 0.0f)) * axis.scale;
         return {Min(static_cast<int32_t>(place), axis.inputs - 1), 1, 1.0f};
     }
