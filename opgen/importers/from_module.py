@@ -13,12 +13,13 @@ from opgen.errors import UsageError
 from opgen.graphs import in_dependency_order
 from opgen.importers.frames import Untraceable
 from opgen.importers.module_shapes import shapes_of
-from opgen.importers.module_state import Member, ModuleFunction, members_of
 from opgen.importers.parameters import argument_for
 from opgen.importers.patches import patch_of_globals
 from opgen.importers.tracing import trace_function
-from opgen.importers.users_code import problem_at, resolved
+from opgen.importers.users_code import problem_at
 from opgen.project.scaffold import NewOperator
+from opgen.spec.module_state import Member, ModuleFunction, members_of
+from opgen.spec.references import resolved
 from opgen.spec.schema import Argument, ArgumentType, parse_schema
 from opgen.spec.source import SpecError, Text
 

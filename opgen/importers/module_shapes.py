@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from opgen.importers.module_state import ModuleFunction
+from opgen.spec.module_state import ModuleFunction
 
 Shape = tuple[int, ...]
 Pattern = tuple[int | str, ...]  # sizes, and "..." or the name of a size that is free

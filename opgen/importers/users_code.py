@@ -1,11 +1,8 @@
 """Finding what MODULE:NAME stands for, and pointing at a line of it."""
 
-import ast
 import functools
-import importlib
 import linecache
 import os
-import pkgutil
 import re
 import sys
 from pathlib import Path
@@ -13,7 +10,8 @@ from typing import Any
 
 from opgen.errors import UsageError
 from opgen.importers.frames import Place
-from opgen.spec.names import is_reference, parse_reference
+from opgen.spec.names import is_reference
+from opgen.spec.references import resolved
 from opgen.spec.source import Problem, Source, Span
 
 
@@ -34,28 +32,6 @@ def dotted_name(target: str, root: Path, asker: str, example: str) -> str:
 
 
 @functools.cache
-def _constructed(name: str) -> Any:
-    """Once, since it may load a whole model."""
-    return _evaluated(name)
-
-
-def _evaluated(name: str) -> Any:
-    parsed = parse_reference(name)
-    assert parsed
-    module, names = importlib.import_module(parsed[0]), dict[str, Any]()
-    for word in (node.id for node in ast.walk(parsed[1]) if isinstance(node, ast.Name)):
-        is_torch = word == "torch" and not hasattr(module, word)
-        names[word] = importlib.import_module(word) if is_torch else getattr(module, word)
-    return eval(compile(parsed[1], name, "eval"), names)
-
-
-def resolved(name: str) -> Any:
-    """Raises whatever the user's code does."""
-    if not parse_reference(name):
-        return pkgutil.resolve_name(name)
-    return _constructed(name) if "(" in name else _evaluated(name)
-
-
 def imported(name: str, root: Path) -> Any:
     sys.path.append(str(root))
     sys.dont_write_bytecode = True  # a refusal leaves nothing behind

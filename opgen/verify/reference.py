@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from opgen.dtypes import Dtype
-from opgen.importers.module_state import ModuleFunction
-from opgen.importers.users_code import resolved
 from opgen.runtime.bare_names import tensors_in
 from opgen.runtime.formula import REFUSALS
 from opgen.runtime.named_dimensions import evaluate_sizes, named_dimensions
 from opgen.spec.model import Spec
+from opgen.spec.module_state import ModuleFunction
+from opgen.spec.references import resolved
 from opgen.spec.schema import ArgumentType
 from opgen.spec.source import Problem, SpecError, Text
 from opgen.verify import schema_calls

@@ -129,6 +129,8 @@ _OWN_ARGUMENTS: dict[str, Function] = {
     "median": lambda input, dim=None, keepdim=False: input.median(*(() if dim is None else (dim, keepdim))),
     "arange": _arange,
     "embedding": F.embedding,
+    **{name: getattr(F, name) for name in ("max_pool1d", "max_pool2d", "max_pool3d", "adaptive_max_pool1d")},
+    "bernoulli": lambda input, p=None: input.bernoulli() if p is None else input.bernoulli(p),
     "dropout": lambda input, p=0.5, training=True: F.dropout(input, p, training),
     "gelu": lambda input, approximate="none": F.gelu(input, approximate=approximate),
     "round": lambda input, *, decimals=0: input.round(decimals=decimals) if decimals else input.round(),

@@ -22,6 +22,14 @@ struct Tile : Shape {
     // Across the columns: each line as one row, with the padding between its own.
     __aicore__ inline Shape JoinedRows() const { return {lines, lineRows * pitch, lineRows * pitch}; }
 
+    // Where it starts along the one dimension that is reduced. With a single column, that is the outer index.
+    __aicore__ inline int32_t FirstInLine() const
+    {
+        return static_cast<int32_t>(tiling->reducesDown    ? firstRow
+                                    : tiling->reducesOuter ? firstCol + outer
+                                                           : firstCol);
+    }
+
     // Of the tiles that share reduced values, one stores them.
     __aicore__ inline bool LeadsGroup() const
     {

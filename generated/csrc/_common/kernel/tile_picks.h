@@ -14,7 +14,7 @@ __aicore__ inline void Pick(const Floats& reduced, const Floats& full, const Int
     constexpr uint32_t kFewLines = 8;  // for these, the scalar unit is done before the instructions would be
     const bool down = tile.tiling->reducesDown;
     const uint32_t lines = tile.ReducedCount();
-    const auto first = static_cast<int32_t>(down ? tile.firstRow : tile.firstCol);
+    const int32_t first = tile.FirstInLine();
     const auto length = static_cast<int32_t>(down ? tile.rows : tile.cols);
     const auto along = static_cast<int32_t>(down ? tile.pitch : 1);
     const auto between = static_cast<int32_t>(down ? 1 : tile.pitch);

@@ -20,7 +20,7 @@ enum class Windowing : uint8_t {
     kMean,
     kAdaptiveMax,
     kAdaptiveMean,
-    kNearest,
+    kNearestOne,
     kLinear,
     kFilter,
     kGrid
