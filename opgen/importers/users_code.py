@@ -1,6 +1,5 @@
 """Finding what MODULE:NAME stands for, and pointing at a line of it."""
 
-import functools
 import linecache
 import os
 import re
@@ -31,7 +30,6 @@ def dotted_name(target: str, root: Path, asker: str, example: str) -> str:
     return name
 
 
-@functools.cache
 def imported(name: str, root: Path) -> Any:
     sys.path.append(str(root))
     sys.dont_write_bytecode = True  # a refusal leaves nothing behind

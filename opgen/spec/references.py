@@ -1,6 +1,7 @@
 """The function or module that a spec's `reference` names."""
 
 import ast
+import functools
 import importlib
 import pkgutil
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from opgen.spec.names import parse_reference
 
 
+@functools.cache
 def _constructed(name: str) -> Any:
     """Once, since it may load a whole model."""
     return _evaluated(name)
