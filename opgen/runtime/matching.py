@@ -50,7 +50,7 @@ class Matcher:
             self._by_op.setdefault(core.op, []).append(core)
 
     def matches(self, pattern: Pattern) -> Iterator[Match]:
-        """The caller takes each out of the graph, or out of `graph.by_core`, before it asks for the next."""
+        """The caller takes each out of the graph before it asks for the next."""
         for core in self._by_op.get(pattern.deepest.op, []):
             while match := next(self.matches_at(pattern, core), None):
                 yield match

@@ -6,6 +6,7 @@ An outline ignores casts, shapes and numbers, and so only proposes. matching.py 
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -44,11 +45,11 @@ class Pattern:
     tensors: Mapping[str, Term]
     plain: Mapping[str, Any]  # the values with which it was traced
 
-    @property
+    @functools.cached_property
     def size(self) -> int:
         return sum(term.viewed is term and term.op != LEAF for term in reachable(self.results))
 
-    @property
+    @functools.cached_property
     def deepest(self) -> Term:
         return max(self.results, key=lambda result: len(reachable([result]))).core
 
